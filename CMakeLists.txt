@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.25)
+project(sluice VERSION 0.1.0 LANGUAGES CXX)
+
+option(SLUICE_SERVER "Build the sluice command" ${PROJECT_IS_TOP_LEVEL})
+option(SLUICE_TESTS "Define the tests, examples and benchmarks; none is built by default" OFF)
+option(SLUICE_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+
+# Settings for Sluice's own targets, which users of the library do not inherit.
+function(sluice_own_target target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+    $<$<BOOL:${SLUICE_WERROR}>:-Werror>)
+endfunction()
+
+add_subdirectory(src)
+if(SLUICE_SERVER)
+  add_subdirectory(server)
+endif()
+if(SLUICE_TESTS)
+  enable_testing()
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+  add_subdirectory(examples EXCLUDE_FROM_ALL)
+  add_subdirectory(bench EXCLUDE_FROM_ALL)
+endif()
+
+include(cmake/install.cmake)

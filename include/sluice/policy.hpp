@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/clock.hpp>
+#include <sluice/limit.hpp>
+#include <sluice/permit.hpp>
+
+namespace sluice {
+
+struct Upstream {
+  /// Such as "http://127.0.0.1:3000".
+  std::string url{};
+  /// The longest that the upstream may keep the proxy waiting: to connect, to take the request, to
+  /// begin its reply, or between two pieces of it.
+  Duration timeout = std::chrono::minutes(1);
+};
+
+/// An application's own envelope for refusals, in place of `application/problem+json`.
+struct Refusal {
+  /// The status of every refusal; each kind keeps its own if unset.
+  std::optional<int> status{};
+  /// JSON in which `{code}`, `{message}` and `{retry_after}` (whole seconds) are filled in. Text is
+  /// escaped for use between quotes.
+  std::string body{};
+  /// `{code}` for each kind of refusal; its usual HTTP status where none is given.
+  std::map<Reason, std::string> codes{};
+};
+
+/// The protections of one endpoint or function.
+struct Policy {
+  /// Patterns such as "POST /sms/send", "/users/{id}" or "/**". A `Guard` needs none.
+  std::vector<std::string> match{};
+  /// Decided together: a call that one refuses spends nothing of the others.
+  std::vector<Limit> limits{};
+  /// In place of the rule file's. An empty `url` keeps the file's.
+  std::optional<Upstream> upstream{};
+  /// In place of the rule file's.
+  std::optional<Refusal> refusal{};
+};
+
+}  // namespace sluice

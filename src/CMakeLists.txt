@@ -1,0 +1,18 @@
+add_library(sluice version.cpp)
+add_library(sluice::sluice ALIAS sluice)
+sluice_own_target(sluice)
+set_target_properties(sluice PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(sluice PRIVATE -fno-semantic-interposition)
+target_include_directories(sluice
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(sluice PRIVATE
+  Boost::headers fmt::fmt OpenSSL::SSL PkgConfig::utf8proc simdjson::simdjson Threads::Threads yaml-cpp)
+set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(guard)
+add_subdirectory(key)
+add_subdirectory(rules)
+add_subdirectory(store)
+add_subdirectory(text)
+add_subdirectory(time)

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sluice::detail {
+
+enum class FieldKind {
+  global,
+  route,
+  node,
+  ip,
+  user,
+  param,
+  request,
+  header,
+  cookie,
+  path,
+  custom
+};
+
+enum class Spelling { usual, exact, phone };
+
+struct KeyField {
+  FieldKind kind = FieldKind::global;
+  /// What follows the dot, or a custom field's whole name.
+  std::string name{};
+  Spelling spelling = Spelling::usual;
+  /// Whether `or` follows, so that the next field stands in when this one is missing.
+  bool falls_back = false;
+
+  bool operator==(const KeyField&) const = default;
+};
+
+/// A parsed key, such as "phone(param.mobile) + ip" or "user or ip".
+class KeyExpression {
+ public:
+  /// Throws `ConfigError` with an empty `where`. Any unknown bare name is a custom field.
+  explicit KeyExpression(std::string_view text);
+
+  /// One spelling for all expressions that mean the same, whatever their spacing, the order of
+  /// their `+` terms and the case of names that ignore case. Part of a limit's stored identity.
+  [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] std::span<const KeyField> fields() const { return fields_; }
+  [[nodiscard]] bool uses(FieldKind kind) const;
+  /// Whether reading it from an HTTP request needs the body.
+  [[nodiscard]] bool needs_body() const;
+
+ private:
+  std::string text_;
+  std::vector<KeyField> fields_;
+};
+
+}  // namespace sluice::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <fmt/format.h>
+#include <sluice/call.hpp>
+#include <sluice/limit.hpp>
+#include <sluice/permit.hpp>
+
+#include "key/expression.hpp"
+#include "key/settings.hpp"
+
+namespace sluice::detail {
+
+/// Holds the keys of one call, one after another.
+using KeyBuffer = fmt::basic_memory_buffer<char, 256>;
+
+/// A `{name}` segment of a pattern and its decoded value.
+struct PathValue {
+  std::string name{};
+  std::string value{};
+};
+
+/// What the pattern that matched gives to `route` and `path.NAME`. Empty for a plain call.
+struct MatchedPattern {
+  std::string_view text{};
+  std::span<const PathValue> values{};
+};
+
+enum class KeyStatus {
+  found,
+  /// A field is missing and `on_missing` says to skip the limit.
+  skipped,
+  /// The call is to be refused; `KeyReader::rejection` says why.
+  refused,
+  /// `user` needs an answer that the lookup's cache lacks. Ask the lookup, then `set_user`.
+  needs_lookup,
+};
+
+/// Reads keys from one call, working out the address, the user and the parameters at most once
+/// and only if a key needs them. Borrows both arguments.
+class KeyReader {
+ public:
+  KeyReader(const KeySettings& settings, const Call& call);
+
+  /// If `found`, appends what the call is counted under: readable, safe in a log line or a Redis
+  /// key, free of braces, of bounded length, and different for different values. Otherwise `out`
+  /// is left as it was. `notes`, if given, gains a sentence on where each field came from.
+  KeyStatus append(const KeyExpression& key, OnMissing on_missing, const MatchedPattern& pattern,
+                   KeyBuffer& out, std::vector<std::string>* notes = nullptr);
+  /// After `refused`.
+  [[nodiscard]] const Rejection& rejection() const;
+
+  /// After `needs_lookup`, what to ask.
+  [[nodiscard]] Session session();
+  /// Supplies the lookup's answer, which may be that there is no such user.
+  void set_user(std::optional<std::string> user);
+
+  struct Client {
+    std::string address{};
+    std::string reason{};
+  };
+  /// The client's address and why, for `explain`.
+  [[nodiscard]] Client explain_client();
+};
+
+}  // namespace sluice::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include <boost/container/small_vector.hpp>
+#include <sluice/http.hpp>
+#include <sluice/permit.hpp>
+
+#include "key/reader.hpp"
+
+namespace sluice::detail {
+
+struct RouteMatch {
+  /// As given to `RouteTable::add`.
+  std::size_t policy = 0;
+  /// The pattern in one standard spelling; it lives as long as the table.
+  std::string_view pattern{};
+  std::vector<PathValue> values{};
+};
+
+struct RouteMatches {
+  /// One for each policy that matches, by its most specific pattern; the most specific first.
+  boost::container::small_vector<RouteMatch, 4> matches{};
+  /// Whether a method override in the body could add matches, so that the request must be matched
+  /// again with its body.
+  bool depends_on_body = false;
+  /// Whether this is a CORS preflight, which has matches but spends nothing.
+  bool preflight = false;
+  /// Set if the path cannot be read one way only.
+  std::optional<Rejection> rejection{};
+};
+
+/// Finds the policies for a request, in time that does not grow with their number.
+class RouteTable {
+ public:
+  /// Throws `ConfigError` with an empty `where`.
+  void add(std::size_t policy, std::string_view pattern);
+  [[nodiscard]] RouteMatches match(const HttpRequest& request) const;
+};
+
+}  // namespace sluice::detail
