@@ -1,0 +1,1 @@
+target_sources(sluice PRIVATE expression.cpp form.cpp multipart.cpp param_name.cpp)

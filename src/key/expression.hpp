@@ -21,6 +21,14 @@ enum class FieldKind {
   custom
 };
 
+/// As a key spells it, such as "ip" or "param".
+[[nodiscard]] std::string_view kind_name(FieldKind kind);
+
+/// Whether a limit trims and case-folds such a field unless it is in `exact()`.
+constexpr bool folds_by_default(FieldKind kind) {
+  return kind == FieldKind::param || kind == FieldKind::path;
+}
+
 enum class Spelling { usual, exact, phone };
 
 struct KeyField {
@@ -31,6 +39,8 @@ struct KeyField {
   /// Whether `or` follows, so that the next field stands in when this one is missing.
   bool falls_back = false;
 
+  /// Such as "phone(param.mobile)".
+  [[nodiscard]] std::string text() const;
   bool operator==(const KeyField&) const = default;
 };
 
