@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,9 @@ struct RouteMatch {
   /// The pattern in one standard spelling; it lives as long as the table.
   std::string_view pattern{};
   std::vector<PathValue> values{};
+  /// Whether it matches only in case a body that cannot be read overrides the method. Its
+  /// protections apply, but it should not choose the upstream.
+  bool presumed = false;
 };
 
 struct RouteMatches {
@@ -33,12 +37,24 @@ struct RouteMatches {
   std::optional<Rejection> rejection{};
 };
 
-/// Finds the policies for a request, in time that does not grow with their number.
+/// Finds the policies for a request, in time that does not grow with their number. `match` is
+/// thread-safe.
 class RouteTable {
  public:
+  /// A form over `max_body` bytes is not searched for `_method`, and is presumed to name any.
+  explicit RouteTable(std::size_t max_body);
+  RouteTable();
+  RouteTable(RouteTable&&) noexcept;
+  RouteTable& operator=(RouteTable&&) noexcept;
+  ~RouteTable();
+
   /// Throws `ConfigError` with an empty `where`.
   void add(std::size_t policy, std::string_view pattern);
   [[nodiscard]] RouteMatches match(const HttpRequest& request) const;
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace sluice::detail

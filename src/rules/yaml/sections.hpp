@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include <sluice/policy.hpp>
+#include <sluice/user.hpp>
+
+#include "rules/yaml/value.hpp"
+
+// The parts of a rule file that more than one section reads.
+namespace sluice::detail::yaml {
+
+void read(const Value& value, std::map<std::string, Policy>& out);
+void read(const Value& value, Upstream& out);
+void read(const Value& value, Refusal& out);
+void read(const Value& value, UserSource& out);
+
+/// From text, `{ env: NAME }` or `{ file: PATH }`.
+void read_secret(const Value& value, std::string& out);
+
+}  // namespace sluice::detail::yaml
