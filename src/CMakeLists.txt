@@ -11,8 +11,11 @@ target_link_libraries(sluice PRIVATE
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(guard)
+add_subdirectory(kernel)
 add_subdirectory(key)
+add_subdirectory(limiter)
 add_subdirectory(rules)
 add_subdirectory(store)
 add_subdirectory(text)
+add_subdirectory(thread)
 add_subdirectory(time)

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -12,6 +11,7 @@
 #include <sluice/clock.hpp>
 #include <sluice/guard.hpp>
 #include <sluice/http.hpp>
+#include <sluice/log.hpp>
 #include <sluice/policy.hpp>
 #include <sluice/route.hpp>
 #include <sluice/rules.hpp>
@@ -19,11 +19,6 @@
 #include <sluice/user.hpp>
 
 namespace sluice {
-
-enum class LogLevel { info, warning };
-
-/// Receives one line about the engine's health. Called from any thread.
-using LogSink = std::function<void(LogLevel, std::string_view)>;
 
 struct EngineOptions {
   StoreOptions store{};

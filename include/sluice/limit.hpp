@@ -59,8 +59,8 @@ struct Quota {
   std::int64_t remaining = 0;
   /// How long until `remaining` next rises.
   Duration reset{};
-  /// The limit's `per`.
-  Duration per{};
+  /// The time in which `limit` permits are earned.
+  Duration window{};
 };
 
 }  // namespace sluice

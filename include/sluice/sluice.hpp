@@ -8,6 +8,7 @@
 #include <sluice/http.hpp>
 #include <sluice/limit.hpp>
 #include <sluice/limiter.hpp>
+#include <sluice/log.hpp>
 #include <sluice/permit.hpp>
 #include <sluice/policy.hpp>
 #include <sluice/route.hpp>

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "key/expression.hpp"
+#include "rules/envelope.hpp"
 #include "rules/field_check.hpp"
 #include "rules/identity.hpp"
 #include "rules/names.hpp"
@@ -132,15 +133,7 @@ void validate(const Upstream& upstream) {
   require_between("timeout", upstream.timeout, 1ms, longest_timeout);
 }
 
-void validate(const Refusal& refusal) {
-  if (refusal.status) {
-    const int status = *refusal.status;
-    require_between("status", status, 200, 599);
-    if (status == 204 || status == 205 || status == 304) {
-      throw ConfigError("status", fmt::format("a {} reply has no body; use 200 or 429", status));
-    }
-  }
-}
+void validate(const Refusal& refusal) { (void)Envelope(refusal); }
 
 void validate(std::string_view name, const Policy& policy, const EngineOptions& options) {
   within(fmt::format("policies.{}", name), [&] {

@@ -19,4 +19,6 @@ void append_json_text(std::string& out, std::string_view text) {
   out.append(quoted, 1, quoted.size() - 2);
 }
 
+bool is_json(std::string_view text) { return nlohmann::json::accept(text); }
+
 }  // namespace sluice::detail

@@ -1,0 +1,1 @@
+target_sources(sluice PRIVATE steady_time.cpp)

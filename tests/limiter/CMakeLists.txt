@@ -1,0 +1,1 @@
+sluice_test(limiter CONCURRENT SOURCES limiter_test.cpp property_test.cpp)

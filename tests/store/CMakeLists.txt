@@ -1,0 +1,1 @@
+sluice_test(store CONCURRENT SOURCES contract_test.cpp memory_test.cpp)

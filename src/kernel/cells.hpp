@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <new>
+
+#include "kernel/reading.hpp"
+
+namespace sluice::detail {
+
+/// Permits that lapse together, one period after `at`.
+struct [[gnu::packed]] Cell {
+  Micros at;
+  std::uint32_t count;
+};
+
+/// A queue of cells, oldest first. Most keys have one, so the newest is kept inline and only the
+/// others cost an allocation.
+class Cells {
+ public:
+  [[nodiscard]] bool empty() const { return total_ == 0; }
+  [[nodiscard]] std::uint32_t size() const { return older_size() + !empty(); }
+  [[nodiscard]] std::int64_t total() const { return total_; }
+  [[nodiscard]] Cell newest() const { return newest_; }
+  [[nodiscard]] Cell operator[](std::uint32_t index) const {
+    return index < older_size() ? older_->at(index) : newest_;
+  }
+
+  void push(Cell cell) {
+    if (!empty()) push_older(newest_);
+    newest_ = cell;
+    total_ += cell.count;
+  }
+
+  /// Adds to the newest cell and moves it to `at`.
+  void join_newest(Cell cell) {
+    newest_ = {cell.at, newest_.count + cell.count};
+    total_ += cell.count;
+  }
+
+  void pop_oldest() {
+    if (older_size() == 0) return clear();
+    total_ -= older_->at(0).count;
+    ++older_->head;
+    --older_->size;
+  }
+
+  void clear() {
+    older_.reset();
+    total_ = 0;
+  }
+
+ private:
+  /// Heads an allocation in which `capacity` cells follow.
+  struct Ring {
+    std::uint32_t capacity;
+    std::uint32_t head;
+    std::uint32_t size;
+
+    Cell& at(std::uint32_t index) {
+      return reinterpret_cast<Cell*>(this + 1)[(head + index) & (capacity - 1)];
+    }
+  };
+  struct FreeRing {
+    void operator()(Ring* ring) const { ::operator delete(ring); }
+  };
+
+  [[nodiscard]] std::uint32_t older_size() const { return older_ ? older_->size : 0; }
+
+  void push_older(Cell cell) {
+    if (!older_ || older_->size == older_->capacity) grow();
+    older_->at(older_->size++) = cell;
+  }
+
+  [[gnu::noinline]] void grow() {
+    const std::uint32_t size = older_size();
+    const std::uint32_t capacity = older_ ? 2 * size : 4;
+    auto* ring =
+        new (::operator new(sizeof(Ring) + capacity * sizeof(Cell))) Ring{capacity, 0, size};
+    for (std::uint32_t i = 0; i < size; ++i) ring->at(i) = older_->at(i);
+    older_.reset(ring);
+  }
+
+  Cell newest_{};
+  std::uint32_t total_ = 0;
+  std::unique_ptr<Ring, FreeRing> older_;
+};
+
+}  // namespace sluice::detail

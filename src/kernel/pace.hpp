@@ -1,0 +1,95 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+
+#include "kernel/reading.hpp"
+
+// Both buckets. The whole state is the time at which the bucket will be full again.
+namespace sluice::detail {
+
+/// An exact length of time: `whole` microseconds, and `part` in `count` of one more.
+struct Span {
+  Micros whole = 0;
+  std::int64_t part = 0;
+
+  auto operator<=>(const Span&) const = default;
+};
+
+struct PaceState {
+  Micros full_at = 0;
+  std::uint32_t part = 0;
+  /// Names the rule that wrote this, for a store whose rules can change. The kernel ignores it.
+  std::uint32_t rule_id = 0;
+};
+
+struct PaceRule {
+  using State = PaceState;
+
+  PaceRule(std::int64_t permits, Micros period, std::int64_t size)
+      : count(permits), per(period), burst(size), step(earn(1)), capacity(earn(size)) {}
+
+  /// The span of `units` in `count` of a microsecond. One permit is `per` units.
+  [[nodiscard]] Span span(Wide units) const {
+    return {static_cast<Micros>(units / count), static_cast<std::int64_t>(units % count)};
+  }
+  [[nodiscard]] Wide units(Span span) const { return Wide{span.whole} * count + span.part; }
+  /// The time in which `permits` are earned.
+  [[nodiscard]] Span earn(std::int64_t permits) const { return span(Wide{permits} * per); }
+  [[nodiscard]] Span price(std::int64_t cost) const { return cost == 1 ? step : earn(cost); }
+  [[nodiscard]] std::int64_t most() const { return burst; }
+
+  [[nodiscard]] Span add(Span a, Span b) const {
+    const std::int64_t part = a.part + b.part;
+    const bool carry = part >= count;
+    return {a.whole + b.whole + carry, carry ? part - count : part};
+  }
+
+  bool operator==(const PaceRule&) const = default;
+
+  std::int64_t count;
+  Micros per;
+  std::int64_t burst;
+  Span step;
+  Span capacity;
+};
+
+/// How long until the bucket is full.
+inline Span debt(const PaceState& state, Micros now) {
+  return state.full_at < now ? Span{} : Span{state.full_at - now, state.part};
+}
+
+inline void set_debt(PaceState& state, Span debt, Micros now) {
+  state.full_at = now + debt.whole;
+  state.part = static_cast<std::uint32_t>(debt.part);
+}
+
+/// `cost` is from 1 to `rule.most()`, here and in every kernel.
+inline Reading look(const PaceRule& rule, const PaceState& state, std::int64_t cost, Micros now) {
+  const Span owed = debt(state, now);
+  return {rule.add(owed, rule.price(cost)) <= rule.capacity, owed.whole, owed.part};
+}
+
+inline Reading spend(const PaceRule& rule, PaceState& state, std::int64_t cost, Micros now) {
+  const Span owed = rule.add(debt(state, now), rule.price(cost));
+  set_debt(state, owed, now);
+  return {true, owed.whole, owed.part};
+}
+
+/// Carries the permits spent under one rule over to another, up to an empty bucket.
+inline void convert(PaceState& state, const PaceRule& from, const PaceRule& to, Micros now) {
+  const Wide spent = from.units(debt(state, now));
+  const Wide permits = spent / from.per;
+  const Wide fraction = (spent % from.per * to.per + from.per - 1) / from.per;
+  set_debt(state, permits >= to.burst ? to.capacity : to.span(permits * to.per + fraction), now);
+}
+
+/// From when the state is the same as none.
+inline Micros lapses_at(const PaceState& state, Micros /*per*/) {
+  return state.full_at + (state.part > 0);
+}
+
+/// A state that has spent at least as much, made in constant time.
+inline PaceState summary(const PaceState& state) { return state; }
+
+}  // namespace sluice::detail

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+// The kernels are pure integer steps, with time as an argument. Each offers `look`, which says
+// whether a cost fits, and `spend`, so that a store can look at every limit before it spends any.
+namespace sluice::detail {
+
+/// Microseconds. Every time and sum of times stays under 2^53, where Lua is exact.
+using Micros = std::int64_t;
+
+__extension__ using Wide = __int128;
+
+/// The facts of one decision, from which the quota and the wait are derived.
+struct Reading {
+  bool fits = false;
+  /// Pace: how long until the bucket is full. Window: how long until the cost would fit, or, if it
+  /// does, until the oldest cell lapses.
+  Micros time = 0;
+  /// Pace: the remainder of `time`. Window: the permits in use.
+  std::int64_t amount = 0;
+
+  bool operator==(const Reading&) const = default;
+};
+
+}  // namespace sluice::detail

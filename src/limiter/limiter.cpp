@@ -1,0 +1,117 @@
+#include <chrono>
+#include <mutex>
+#include <variant>
+
+#include <sluice/limiter.hpp>
+
+#include "kernel/rule.hpp"
+#include "rules/validate.hpp"
+#include "store/memory/memory_store.hpp"
+
+namespace sluice {
+namespace {
+
+using detail::Reading;
+using detail::Rule;
+
+Rule checked_rule(const Limit& limit) {
+  detail::validate_arithmetic(limit);
+  return detail::make_rule(limit);
+}
+
+std::size_t checked_max_keys(const LimiterOptions& options) {
+  detail::validate(StoreOptions{.max_keys = options.max_keys});
+  return options.max_keys;
+}
+
+/// Whether the rule could ever grant this many at once.
+bool is_possible(const auto& rule, std::int64_t permits) {
+  return permits >= 1 && permits <= rule.most();
+}
+
+Decision decision(const Rule& rule, const Reading& reading, std::int64_t permits) {
+  if (!std::visit([&](const auto& kind) { return is_possible(kind, permits); }, rule)) {
+    return {.retry_after = Duration::max()};
+  }
+  const detail::Micros wait = reading.fits ? 0 : detail::wait(rule, reading, permits);
+  return {reading.fits, std::chrono::microseconds(wait), detail::quota(rule, reading)};
+}
+
+}  // namespace
+
+struct Limiter::Impl {
+  Impl(const Limit& limit, const LimiterOptions& options)
+      : rule(checked_rule(limit)), time(options.clock) {}
+
+  Reading charge(std::int64_t permits) {
+    if (const auto* pace = std::get_if<detail::PaceRule>(&rule))
+      return charge(*pace, bucket, permits);
+    return charge(*std::get_if<detail::WindowRule>(&rule), cells, permits);
+  }
+
+  Reading charge(const auto& kind, auto& state, std::int64_t permits) {
+    if (!is_possible(kind, permits)) return {};
+    detail::Micros now = time.now();
+    const std::lock_guard lock(stripe);
+    now = stripe.advance(now);
+    const Reading reading = look(kind, state, permits, now);
+    return reading.fits ? spend(kind, state, permits, now) : reading;
+  }
+
+  Rule rule;
+  detail::SteadyTime time;
+  detail::PaceState bucket;
+  detail::Cells cells;
+  detail::Stripe stripe;
+};
+
+Limiter::Limiter(const Limit& limit, const LimiterOptions& options)
+    : impl_(std::make_unique<Impl>(limit, options)) {}
+Limiter::Limiter(Limiter&&) noexcept = default;
+Limiter& Limiter::operator=(Limiter&&) noexcept = default;
+Limiter::~Limiter() = default;
+
+[[gnu::flatten]] bool Limiter::try_acquire(std::int64_t permits) {
+  return impl_->charge(permits).fits;
+}
+
+Decision Limiter::decide(std::int64_t permits) {
+  return decision(impl_->rule, impl_->charge(permits), permits);
+}
+
+struct KeyedLimiter::Impl {
+  Impl(const Limit& limit, const LimiterOptions& options)
+      : store(checked_max_keys(options), options.clock),
+        rule(checked_rule(limit)),
+        counts(store.counts({.policy = {}, .identity = {}, .rule = rule})) {}
+
+  Reading charge(std::string_view key, std::int64_t permits) {
+    return std::visit(
+        [&](const auto& kind) {
+          return is_possible(kind.rule(), permits) ? store.charge(kind, key, permits) : Reading{};
+        },
+        counts);
+  }
+
+  detail::MemoryStore store;
+  Rule rule;
+  detail::AnyCounts counts;
+};
+
+KeyedLimiter::KeyedLimiter(const Limit& limit, const LimiterOptions& options)
+    : impl_(std::make_unique<Impl>(limit, options)) {}
+KeyedLimiter::KeyedLimiter(KeyedLimiter&&) noexcept = default;
+KeyedLimiter& KeyedLimiter::operator=(KeyedLimiter&&) noexcept = default;
+KeyedLimiter::~KeyedLimiter() = default;
+
+[[gnu::flatten]] bool KeyedLimiter::try_acquire(std::string_view key, std::int64_t permits) {
+  return impl_->charge(key, permits).fits;
+}
+
+Decision KeyedLimiter::decide(std::string_view key, std::int64_t permits) {
+  return decision(impl_->rule, impl_->charge(key, permits), permits);
+}
+
+StoreStats KeyedLimiter::stats() const { return impl_->store.stats(); }
+
+}  // namespace sluice

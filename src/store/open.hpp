@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include <sluice/engine.hpp>
+
+#include "store/store.hpp"
+
+namespace sluice::detail {
+
+/// The store that valid options ask for.
+[[nodiscard]] std::shared_ptr<Store> open_store(const EngineOptions& options);
+
+}  // namespace sluice::detail
