@@ -1,1 +1,4 @@
-target_sources(sluice PRIVATE expression.cpp form.cpp multipart.cpp param_name.cpp)
+target_sources(sluice PRIVATE
+  address.cpp body.cpp client.cpp expression.cpp form.cpp http_get.cpp json_search.cpp jwt.cpp
+  key_text.cpp lookup.cpp multipart.cpp param.cpp param_name.cpp phone.cpp reader.cpp
+  session_cache.cpp settings.cpp unicode.cpp)

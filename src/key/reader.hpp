@@ -6,18 +6,16 @@
 #include <string_view>
 #include <vector>
 
-#include <fmt/format.h>
 #include <sluice/call.hpp>
 #include <sluice/limit.hpp>
 #include <sluice/permit.hpp>
 
 #include "key/expression.hpp"
+#include "key/key_text.hpp"
+#include "key/reading.hpp"
 #include "key/settings.hpp"
 
 namespace sluice::detail {
-
-/// Holds the keys of one call, one after another.
-using KeyBuffer = fmt::basic_memory_buffer<char, 256>;
 
 /// A `{name}` segment of a pattern and its decoded value.
 struct PathValue {
@@ -41,11 +39,11 @@ enum class KeyStatus {
   needs_lookup,
 };
 
-/// Reads keys from one call, working out the address, the user and the parameters at most once
-/// and only if a key needs them. Borrows both arguments.
+/// Reads keys from one call, working out the address and the user at most once and only if a key
+/// needs them. Borrows both arguments.
 class KeyReader {
  public:
-  KeyReader(const KeySettings& settings, const Call& call);
+  KeyReader(const KeySettings& settings, const Call& call) : settings_(settings), call_(call) {}
 
   /// If `found`, appends what the call is counted under: readable, safe in a log line or a Redis
   /// key, free of braces, of bounded length, and different for different values. Otherwise `out`
@@ -53,7 +51,7 @@ class KeyReader {
   KeyStatus append(const KeyExpression& key, OnMissing on_missing, const MatchedPattern& pattern,
                    KeyBuffer& out, std::vector<std::string>* notes = nullptr);
   /// After `refused`.
-  [[nodiscard]] const Rejection& rejection() const;
+  [[nodiscard]] const Rejection& rejection() const { return rejection_.value(); }
 
   /// After `needs_lookup`, what to ask.
   [[nodiscard]] Session session();
@@ -66,6 +64,21 @@ class KeyReader {
   };
   /// The client's address and why, for `explain`.
   [[nodiscard]] Client explain_client();
+
+ private:
+  Reading append_field(const KeyField& field, const MatchedPattern& pattern, KeyBuffer& out);
+  Reading append_ip(KeyBuffer& out);
+  Reading append_user(ValueStyle style, KeyBuffer& out);
+  KeyStatus append_missing(const KeyField& field, OnMissing on_missing, KeyBuffer& out);
+  KeyStatus refuse(const KeyField& field, const Reading& reading);
+  const ClientAddress& client();
+
+  const KeySettings& settings_;
+  const Call& call_;
+  std::optional<ClientAddress> client_;
+  std::optional<Reading> user_reading_;
+  std::optional<std::string> user_;
+  std::optional<Rejection> rejection_;
 };
 
 }  // namespace sluice::detail

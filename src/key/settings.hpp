@@ -1,9 +1,14 @@
 #pragma once
 
+#include <map>
+#include <memory>
+#include <string>
 #include <string_view>
 
 #include <sluice/engine.hpp>
 
+#include "key/client.hpp"
+#include "key/jwt.hpp"
 #include "key/lookup.hpp"
 
 namespace sluice::detail {
@@ -17,7 +22,28 @@ class KeySettings {
 
   [[nodiscard]] bool trusts(std::string_view peer) const;
   /// Null unless the user source is a lookup.
-  [[nodiscard]] SessionLookup* lookup() const;
+  [[nodiscard]] SessionLookup* lookup() const { return lookup_.get(); }
+
+  [[nodiscard]] const ProxyTrust& proxies() const { return proxies_; }
+  /// Zero if unset.
+  [[nodiscard]] int phone_country() const { return phone_country_; }
+  /// Null if the program has no field of that name.
+  [[nodiscard]] const FieldReader* field(const std::string& name) const;
+
+  /// Sets `user` from the user source, if the call names one that can be believed.
+  [[nodiscard]] Reading read_user(const Call& call, std::optional<std::string>& user) const;
+
+ private:
+  [[nodiscard]] Reading read_token(const Call& call, std::optional<std::string>& user) const;
+  [[nodiscard]] Reading read_user_header(const Call& call, std::optional<std::string>& user) const;
+
+  ProxyTrust proxies_;
+  int phone_country_;
+  std::map<std::string, FieldReader> fields_;
+  std::shared_ptr<const Clock> clock_;
+  UserSource user_;
+  std::unique_ptr<const JwtVerifier> jwt_;
+  std::unique_ptr<SessionLookup> lookup_;
 };
 
 }  // namespace sluice::detail

@@ -1,1 +1,1 @@
-target_sources(sluice PRIVATE duration.cpp json.cpp)
+target_sources(sluice PRIVATE duration.cpp json.cpp sha256.cpp)

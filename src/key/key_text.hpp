@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string_view>
+
+#include "key/reading.hpp"
+#include "text/sha256.hpp"
+
+// How a value is written in a key. A value's own `:`, `=`, `#` and `<` are always escaped, so that
+// they can mark separators, fallbacks, digests and placeholders. This text is stored in Redis.
+namespace sluice::detail {
+
+enum class ValueForm {
+  exact,
+  /// Trimmed, in NFKC, and without case.
+  folded,
+  /// A phone number; folded if it is not one.
+  phone,
+  /// Always a digest, as the value may be a credential.
+  secret,
+};
+
+struct ValueStyle {
+  ValueForm form = ValueForm::exact;
+  /// The calling code of a phone number written without one, or zero.
+  int phone_country = 0;
+};
+
+/// Appends `value`, which came from `source`. A blank one is missing, and appends nothing.
+[[nodiscard]] Reading append_value(KeyBuffer& out, std::string_view value, ValueStyle style,
+                                   std::string_view source);
+
+/// Appends `#` and the first 128 bits in hexadecimal.
+void append_digest(KeyBuffer& out, const Digest& digest);
+
+}  // namespace sluice::detail
