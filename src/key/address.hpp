@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "key/reading.hpp"
+#include "key/field_reading.hpp"
 
 namespace sluice::detail {
 

@@ -53,7 +53,7 @@ bool is_compressed(const Field& header) {
 }
 
 BodyFormats unreadable(std::string_view problem, Reason reason = Reason::unsupported) {
-  return {.fault = Reading::refused("the body", problem, reason)};
+  return {.fault = FieldReading::refused("the body", problem, reason)};
 }
 
 BodyFormats formats_of_type(std::string_view content_type, std::string_view body) {

@@ -4,7 +4,7 @@
 
 #include <sluice/http.hpp>
 
-#include "key/reading.hpp"
+#include "key/field_reading.hpp"
 
 namespace sluice::detail {
 
@@ -30,7 +30,7 @@ struct BodyFormats {
   Charset charset = Charset::utf8;
   std::string_view content_type{};
   /// Refused if Sluice cannot read the body as an application would.
-  Reading fault{};
+  FieldReading fault{};
 };
 
 [[nodiscard]] BodyFormats body_formats(const HttpRequest& request);

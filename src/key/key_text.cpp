@@ -73,18 +73,18 @@ bool append_long_folded(KeyBuffer& out, std::string_view value) {
   return valid;
 }
 
-Reading append_folded(KeyBuffer& out, std::string_view value, std::string_view source) {
+FieldReading append_folded(KeyBuffer& out, std::string_view value, std::string_view source) {
   const ShortFolded folded(value);
   if (folded.text()) {
     append_escaped(out, *folded.text());
   } else if (!append_long_folded(out, value)) {
-    return Reading::refused(source, "gives it in another encoding than UTF-8");
+    return FieldReading::refused(source, "gives it in another encoding than UTF-8");
   }
-  return Reading::found(source);
+  return FieldReading::found(source);
 }
 
-Reading append_unusual(KeyBuffer& out, std::string_view value, ValueStyle style,
-                       std::string_view source) {
+FieldReading append_unusual(KeyBuffer& out, std::string_view value, ValueStyle style,
+                            std::string_view source) {
   const std::string_view visible = trim_invisible(value);
   if (visible.empty()) return {};
   switch (style.form) {
@@ -103,19 +103,19 @@ Reading append_unusual(KeyBuffer& out, std::string_view value, ValueStyle style,
         case PhoneShape::other_text:
           return append_folded(out, visible, source);
         case PhoneShape::unclear:
-          return Reading::refused(source, "gives something other than one phone number");
+          return FieldReading::refused(source, "gives something other than one phone number");
       }
   }
-  return Reading::found(source);
+  return FieldReading::found(source);
 }
 
 }  // namespace
 
-Reading append_value(KeyBuffer& out, std::string_view value, ValueStyle style,
-                     std::string_view source) {
+FieldReading append_value(KeyBuffer& out, std::string_view value, ValueStyle style,
+                          std::string_view source) {
   if ((style.form == ValueForm::folded && append_plain(out, value, in_lower_case)) ||
       (style.form == ValueForm::exact && append_plain(out, value, as_written))) {
-    return Reading::found(source);
+    return FieldReading::found(source);
   }
   return append_unusual(out, value, style, source);
 }

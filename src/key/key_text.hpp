@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "key/reading.hpp"
+#include "key/field_reading.hpp"
 #include "text/sha256.hpp"
 
 // How a value is written in a key. A value's own `:`, `=`, `#` and `<` are always escaped, so that
@@ -26,8 +26,8 @@ struct ValueStyle {
 };
 
 /// Appends `value`, which came from `source`. A blank one is missing, and appends nothing.
-[[nodiscard]] Reading append_value(KeyBuffer& out, std::string_view value, ValueStyle style,
-                                   std::string_view source);
+[[nodiscard]] FieldReading append_value(KeyBuffer& out, std::string_view value, ValueStyle style,
+                                        std::string_view source);
 
 /// Appends `#` and the first 128 bits in hexadecimal.
 void append_digest(KeyBuffer& out, const Digest& digest);

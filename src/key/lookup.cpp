@@ -200,17 +200,17 @@ SessionLookup::SessionLookup(const LookupSource& source, std::shared_ptr<const C
       asks_(std::make_shared<Asks>(source, std::move(clock))),
       getter_(checked_url(source), source.timeout) {}
 
-Reading SessionLookup::append_session(KeyBuffer& out, std::span<const Field> headers) const {
-  Reading reading;
+FieldReading SessionLookup::append_session(KeyBuffer& out, std::span<const Field> headers) const {
+  FieldReading reading;
   const auto add = [&](std::string_view name, std::string_view cookie, SoleValue value) {
     if (value.text.empty() || reading.is_refused()) return;
     const auto is_control = [](unsigned char c) { return c < ' ' && c != '\t'; };
     if (value.disagrees) {
-      reading = Reading::refused("the request", "gives two different sessions");
+      reading = FieldReading::refused("the request", "gives two different sessions");
     } else if (std::ranges::any_of(value.text, is_control)) {
-      reading = Reading::refused("the session", "has a control character");
+      reading = FieldReading::refused("the session", "has a control character");
     } else {
-      reading = Reading::found("the lookup");
+      reading = FieldReading::found("the lookup");
       fmt::format_to(fmt::appender(out), "{}: {}{}{}\r\n", name, cookie, cookie.empty() ? "" : "=",
                      value.text);
     }

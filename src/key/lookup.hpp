@@ -9,8 +9,8 @@
 #include <sluice/permit.hpp>
 #include <sluice/user.hpp>
 
+#include "key/field_reading.hpp"
 #include "key/http_get.hpp"
-#include "key/reading.hpp"
 
 namespace sluice::detail {
 
@@ -36,7 +36,7 @@ class SessionLookup {
   SessionLookup(const LookupSource& source, std::shared_ptr<const Clock> clock);
 
   /// Appends those of `headers` that carry a session, as `Session::headers` has them.
-  [[nodiscard]] Reading append_session(KeyBuffer& out, std::span<const Field> headers) const;
+  [[nodiscard]] FieldReading append_session(KeyBuffer& out, std::span<const Field> headers) const;
   /// Whether the answer for these `Session::headers` is remembered. If so, sets `user`.
   [[nodiscard]] bool recall(std::string_view headers, std::optional<std::string>& user);
 

@@ -33,7 +33,7 @@ class ParamSearch {
   ParamSearch(KeyBuffer& out, std::string_view name, ValueStyle style)
       : out_(out), start_(out.size()), name_(name), style_(style) {}
 
-  Reading in_arguments(const Fields& arguments) {
+  FieldReading in_arguments(const Fields& arguments) {
     begin("the call");
     for (const Field& argument : arguments) {
       if (match_member_name(argument.name, name_).fit == NameFit::same) offer(argument.value);
@@ -41,7 +41,7 @@ class ParamSearch {
     return result_;
   }
 
-  Reading in_request(const HttpRequest& request) {
+  FieldReading in_request(const HttpRequest& request) {
     const BodyFormats body = body_formats(request);
     if (body.fault.is_refused()) return body.fault;
     begin("the query");
@@ -69,7 +69,7 @@ class ParamSearch {
   }
 
   void refuse(std::string_view problem, Reason reason = Reason::bad_request) {
-    if (!result_.is_refused()) result_ = Reading::refused(source_, problem, reason);
+    if (!result_.is_refused()) result_ = FieldReading::refused(source_, problem, reason);
   }
 
   void refuse_charset() {
@@ -81,7 +81,7 @@ class ParamSearch {
     if (result_.is_refused()) return;
     if (charset_ != Charset::utf8 && !is_ascii(value)) return refuse_charset();
     const std::size_t end = out_.size();
-    const Reading reading = append_value(out_, value, style_, source_);
+    const FieldReading reading = append_value(out_, value, style_, source_);
     if (!result_.is_found() || reading.is_refused()) {
       result_ = reading;
     } else if (reading.is_found()) {
@@ -189,7 +189,7 @@ class ParamSearch {
   std::size_t start_;
   std::string_view name_;
   ValueStyle style_;
-  Reading result_;
+  FieldReading result_;
 
   // Of the carrier being read.
   std::string_view source_;
@@ -199,7 +199,8 @@ class ParamSearch {
 
 }  // namespace
 
-Reading append_param(KeyBuffer& out, const Call& call, std::string_view name, ValueStyle style) {
+FieldReading append_param(KeyBuffer& out, const Call& call, std::string_view name,
+                          ValueStyle style) {
   ParamSearch search(out, name, style);
   if (call.params.size() == 0 && call.http != nullptr) return search.in_request(*call.http);
   return search.in_arguments(call.params);

@@ -10,7 +10,7 @@ namespace sluice::detail {
 
 /// Appends the one value that an application could find for the dotted `name`: among the call's
 /// arguments, or else in its request's query and body. Unless found, `out` may hold scraps.
-[[nodiscard]] Reading append_param(KeyBuffer& out, const Call& call, std::string_view name,
-                                   ValueStyle style);
+[[nodiscard]] FieldReading append_param(KeyBuffer& out, const Call& call, std::string_view name,
+                                        ValueStyle style);
 
 }  // namespace sluice::detail

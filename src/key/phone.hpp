@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "key/reading.hpp"
+#include "key/field_reading.hpp"
 
 namespace sluice::detail {
 

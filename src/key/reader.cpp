@@ -14,7 +14,7 @@ namespace sluice::detail {
 namespace {
 
 using namespace std::string_view_literals;
-using State = Reading::State;
+using State = FieldReading::State;
 
 ValueForm form_of(const KeyField& field) {
   if (field.spelling == Spelling::phone) return ValueForm::phone;
@@ -23,14 +23,14 @@ ValueForm form_of(const KeyField& field) {
   return folds ? ValueForm::folded : ValueForm::exact;
 }
 
-Reading append_node(KeyBuffer& out) {
+FieldReading append_node(KeyBuffer& out) {
   static const std::string id = random_id();
   // A forked worker inherits the id.
   fmt::format_to(fmt::appender(out), "{}-{}", id, getpid());
-  return Reading::found("this process");
+  return FieldReading::found("this process");
 }
 
-Reading append_request(KeyBuffer& out, const Call& call) {
+FieldReading append_request(KeyBuffer& out, const Call& call) {
   Sha256 hash;
   if (call.params.size() == 0 && call.http != nullptr) {
     hash.add_item(call.http->method).add_item(call.http->target).add_item(call.http->body);
@@ -40,24 +40,26 @@ Reading append_request(KeyBuffer& out, const Call& call) {
     for (const Field& argument : arguments) hash.add_item(argument.name).add_item(argument.value);
   }
   append_digest(out, hash.finish());
-  return Reading::found("the whole request");
+  return FieldReading::found("the whole request");
 }
 
-Reading append_header(KeyBuffer& out, const Call& call, std::string_view name, ValueStyle style) {
+FieldReading append_header(KeyBuffer& out, const Call& call, std::string_view name,
+                           ValueStyle style) {
   const SoleValue header = find_header_loosely(headers_of(call), name);
-  if (header.disagrees) return Reading::refused("the request", "gives two different values");
+  if (header.disagrees) return FieldReading::refused("the request", "gives two different values");
   return append_value(out, header.text, style, "the header");
 }
 
-Reading append_cookie(KeyBuffer& out, const Call& call, std::string_view name, ValueStyle style) {
+FieldReading append_cookie(KeyBuffer& out, const Call& call, std::string_view name,
+                           ValueStyle style) {
   const SoleValue cookie = find_cookie(headers_of(call), name);
-  if (cookie.disagrees) return Reading::refused("the request", "gives two different values");
+  if (cookie.disagrees) return FieldReading::refused("the request", "gives two different values");
   KeyBuffer value;
   append_percent_decoded(value, unquoted(cookie.text), Plus::literal);
   return append_value(out, text_of(value), style, "the cookie");
 }
 
-std::string describe(const KeyField& field, const Reading& reading, std::string_view text) {
+std::string describe(const KeyField& field, const FieldReading& reading, std::string_view text) {
   if (reading.is_found()) {
     return fmt::format("{} is {}{}, from {}", field.text(),
                        text.starts_with('#') ? "the digest " : "", text, reading.source);
@@ -85,7 +87,7 @@ KeyStatus KeyReader::append(const KeyExpression& key, OnMissing on_missing,
       out.push_back(':');
     }
     const std::size_t value_start = out.size();
-    const Reading reading = append_field(*field, pattern, out);
+    const FieldReading reading = append_field(*field, pattern, out);
     if (notes != nullptr) notes->push_back(describe(*field, reading, text_of(out, value_start)));
 
     stands_in = reading.state == State::missing && field->falls_back;
@@ -104,17 +106,17 @@ KeyStatus KeyReader::append(const KeyExpression& key, OnMissing on_missing,
   return KeyStatus::found;
 }
 
-Reading KeyReader::append_field(const KeyField& field, const MatchedPattern& pattern,
-                                KeyBuffer& out) {
+FieldReading KeyReader::append_field(const KeyField& field, const MatchedPattern& pattern,
+                                     KeyBuffer& out) {
   const ValueStyle style{form_of(field), settings_.phone_country()};
   switch (field.kind) {
     case FieldKind::global:
       out.append("global"sv);
-      return Reading::found("the policy");
+      return FieldReading::found("the policy");
     case FieldKind::route:
       if (!pattern.text.empty()) return append_value(out, pattern.text, style, "the pattern");
       out.append("<call>"sv);
-      return Reading::found("a call without a pattern");
+      return FieldReading::found("a call without a pattern");
     case FieldKind::node:
       return append_node(out);
     case FieldKind::ip:
@@ -147,7 +149,7 @@ const ClientAddress& KeyReader::client() {
   return *client_;
 }
 
-Reading KeyReader::append_ip(KeyBuffer& out) {
+FieldReading KeyReader::append_ip(KeyBuffer& out) {
   const ClientAddress& caller = client();
   if (caller.origin == ClientAddress::Origin::none) return {};
   if (caller.address) {
@@ -155,14 +157,14 @@ Reading KeyReader::append_ip(KeyBuffer& out) {
   } else {
     out.append("<invalid>"sv);
   }
-  return Reading::found("the client's address");
+  return FieldReading::found("the client's address");
 }
 
-Reading KeyReader::append_user(ValueStyle style, KeyBuffer& out) {
+FieldReading KeyReader::append_user(ValueStyle style, KeyBuffer& out) {
   if (!call_.user.empty()) return append_value(out, call_.user, style, "the call");
   if (!user_reading_) user_reading_ = settings_.read_user(call_, user_);
   if (!user_reading_->is_found()) return *user_reading_;
-  return user_ ? append_value(out, *user_, style, user_reading_->source) : Reading{};
+  return user_ ? append_value(out, *user_, style, user_reading_->source) : FieldReading{};
 }
 
 KeyStatus KeyReader::append_missing(const KeyField& field, OnMissing on_missing, KeyBuffer& out) {
@@ -176,7 +178,7 @@ KeyStatus KeyReader::append_missing(const KeyField& field, OnMissing on_missing,
   return KeyStatus::found;
 }
 
-KeyStatus KeyReader::refuse(const KeyField& field, const Reading& reading) {
+KeyStatus KeyReader::refuse(const KeyField& field, const FieldReading& reading) {
   const KeyField bare{.kind = field.kind, .name = field.name};
   rejection_ = Rejection{.reason = reading.reason, .message = describe(bare, reading, {})};
   return KeyStatus::refused;
@@ -192,7 +194,7 @@ Session KeyReader::session() {
 
 void KeyReader::set_user(std::optional<std::string> user) {
   user_ = std::move(user);
-  user_reading_ = Reading::found("the lookup");
+  user_reading_ = FieldReading::found("the lookup");
 }
 
 KeyReader::Client KeyReader::explain_client() {

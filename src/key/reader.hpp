@@ -11,8 +11,8 @@
 #include <sluice/permit.hpp>
 
 #include "key/expression.hpp"
+#include "key/field_reading.hpp"
 #include "key/key_text.hpp"
-#include "key/reading.hpp"
 #include "key/settings.hpp"
 
 namespace sluice::detail {
@@ -66,17 +66,17 @@ class KeyReader {
   [[nodiscard]] Client explain_client();
 
  private:
-  Reading append_field(const KeyField& field, const MatchedPattern& pattern, KeyBuffer& out);
-  Reading append_ip(KeyBuffer& out);
-  Reading append_user(ValueStyle style, KeyBuffer& out);
+  FieldReading append_field(const KeyField& field, const MatchedPattern& pattern, KeyBuffer& out);
+  FieldReading append_ip(KeyBuffer& out);
+  FieldReading append_user(ValueStyle style, KeyBuffer& out);
   KeyStatus append_missing(const KeyField& field, OnMissing on_missing, KeyBuffer& out);
-  KeyStatus refuse(const KeyField& field, const Reading& reading);
+  KeyStatus refuse(const KeyField& field, const FieldReading& reading);
   const ClientAddress& client();
 
   const KeySettings& settings_;
   const Call& call_;
   std::optional<ClientAddress> client_;
-  std::optional<Reading> user_reading_;
+  std::optional<FieldReading> user_reading_;
   std::optional<std::string> user_;
   std::optional<Rejection> rejection_;
 };

@@ -82,25 +82,25 @@ const FieldReader* KeySettings::field(const std::string& name) const {
   return found == fields_.end() ? nullptr : &found->second;
 }
 
-Reading KeySettings::read_user(const Call& call, std::optional<std::string>& user) const {
+FieldReading KeySettings::read_user(const Call& call, std::optional<std::string>& user) const {
   if (jwt_) return read_token(call, user);
   if (!user_.header.empty()) return read_user_header(call, user);
   if (user_.callback) {
     user = user_.callback(call);
-    return Reading::found("the callback");
+    return FieldReading::found("the callback");
   }
   if (!lookup_) return {};
   KeyBuffer session;
-  const Reading reading = lookup_->append_session(session, headers_of(call));
+  const FieldReading reading = lookup_->append_session(session, headers_of(call));
   if (!reading.is_found() || lookup_->recall(text_of(session), user)) return reading;
-  return {.state = Reading::State::needs_lookup};
+  return {.state = FieldReading::State::needs_lookup};
 }
 
-Reading KeySettings::read_token(const Call& call, std::optional<std::string>& user) const {
+FieldReading KeySettings::read_token(const Call& call, std::optional<std::string>& user) const {
   const JwtSource& source = *user_.jwt;
   const SoleValue carried = source.cookie.empty() ? find_header(headers_of(call), source.header)
                                                   : find_cookie(headers_of(call), source.cookie);
-  if (carried.disagrees) return Reading::refused("the request", "gives two different tokens");
+  if (carried.disagrees) return FieldReading::refused("the request", "gives two different tokens");
   if (carried.text.empty()) return {};
   std::string_view token = unquoted(carried.text);
   constexpr std::string_view scheme = "Bearer";
@@ -108,18 +108,19 @@ Reading KeySettings::read_token(const Call& call, std::optional<std::string>& us
   user = jwt_->user_of(
       token, clock_ ? clock_->wall() : std::chrono::system_clock::now().time_since_epoch());
   if (!user) return {.source = "the token", .problem = "is invalid, out of date or names nobody"};
-  return Reading::found("the token");
+  return FieldReading::found("the token");
 }
 
-Reading KeySettings::read_user_header(const Call& call, std::optional<std::string>& user) const {
+FieldReading KeySettings::read_user_header(const Call& call,
+                                           std::optional<std::string>& user) const {
   const SoleValue named = find_header(headers_of(call), user_.header);
   if (named.text.empty()) return {};
   if (!trusts(call.http != nullptr ? call.http->peer : call.ip)) {
     return {.source = "the header", .problem = "is not from a trusted proxy"};
   }
-  if (named.disagrees) return Reading::refused("the request", "names two different users");
+  if (named.disagrees) return FieldReading::refused("the request", "names two different users");
   user = named.text;
-  return Reading::found("a trusted proxy's header");
+  return FieldReading::found("a trusted proxy's header");
 }
 
 }  // namespace sluice::detail

@@ -31,11 +31,12 @@ class KeySettings {
   [[nodiscard]] const FieldReader* field(const std::string& name) const;
 
   /// Sets `user` from the user source, if the call names one that can be believed.
-  [[nodiscard]] Reading read_user(const Call& call, std::optional<std::string>& user) const;
+  [[nodiscard]] FieldReading read_user(const Call& call, std::optional<std::string>& user) const;
 
  private:
-  [[nodiscard]] Reading read_token(const Call& call, std::optional<std::string>& user) const;
-  [[nodiscard]] Reading read_user_header(const Call& call, std::optional<std::string>& user) const;
+  [[nodiscard]] FieldReading read_token(const Call& call, std::optional<std::string>& user) const;
+  [[nodiscard]] FieldReading read_user_header(const Call& call,
+                                              std::optional<std::string>& user) const;
 
   ProxyTrust proxies_;
   int phone_country_;

@@ -15,7 +15,7 @@ inline std::string_view text_of(const KeyBuffer& buffer, std::size_t from = 0) {
 }
 
 /// How reading one field went. Its texts are literals, so it never repeats what a client sent.
-struct Reading {
+struct FieldReading {
   enum class State { found, missing, refused, needs_lookup };
 
   State state = State::missing;
@@ -25,11 +25,11 @@ struct Reading {
   /// Goes on from `source`, such as "gives it twice".
   std::string_view problem{};
 
-  static Reading found(std::string_view source) {
+  static FieldReading found(std::string_view source) {
     return {.state = State::found, .source = source};
   }
-  static Reading refused(std::string_view source, std::string_view problem,
-                         Reason reason = Reason::bad_request) {
+  static FieldReading refused(std::string_view source, std::string_view problem,
+                              Reason reason = Reason::bad_request) {
     return {State::refused, reason, source, problem};
   }
 
