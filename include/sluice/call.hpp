@@ -43,7 +43,7 @@ class Fields {
 
 /// What keys are read from. Everything is borrowed, and only until `admit` returns.
 struct Call {
-  /// The client's address, with or without a port.
+  /// The client's address, with or without a port. All other text counts as one client.
   std::string_view ip{};
   /// A user whom the program has already verified.
   std::string_view user{};

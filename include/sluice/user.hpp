@@ -11,7 +11,7 @@ namespace sluice {
 
 /// Takes the user from a JSON Web Token. The key decides the algorithm, never the token.
 struct JwtSource {
-  /// For HS256.
+  /// For HS256, HS384 and HS512.
   std::string secret{};
   /// PEM text: an RSA key for RS256, or a P-256 key for ES256.
   std::string public_key{};
@@ -32,7 +32,7 @@ struct LookupSource {
   std::string url{};
   /// The member of the JSON reply that names the user; dots nest.
   std::string json{};
-  /// How long an answer is kept.
+  /// How long a user is remembered; an unknown session, at most 10 seconds.
   Duration cache = std::chrono::minutes(1);
   /// The header that carries the session. With neither this nor `cookie`, the `Authorization` and
   /// `Cookie` headers do.

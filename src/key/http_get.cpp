@@ -1,7 +1,5 @@
 #include "key/http_get.hpp"
 
-#include <charconv>
-#include <csignal>
 #include <thread>
 #include <utility>
 
@@ -15,8 +13,10 @@
 #include <boost/asio/write.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
+#include <sluice/error.hpp>
 
 #include "text/header_value.hpp"
+#include "thread/background.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -33,9 +33,9 @@ constexpr std::size_t max_reply = 1024 * 1024;
 /// One request on a connection of its own. Lives on the loop's thread.
 class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
-  Exchange(const Executor& executor, HttpUrl url, std::string request,
+  Exchange(const Executor& executor, HostPort server, std::string request,
            std::function<void(GetResult)> done)
-      : url_(std::move(url)),
+      : server_(std::move(server)),
         request_(std::move(request)),
         done_(std::move(done)),
         timer_(executor),
@@ -54,7 +54,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   void send() {
     if (!done_) return;
     resolver_.async_resolve(
-        url_.host, url_.port, Tcp::resolver::numeric_service,
+        server_.host, std::to_string(server_.port), Tcp::resolver::numeric_service,
         [self = shared_from_this()](error_code error, const Tcp::resolver::results_type& found) {
           if (self->goes_on(error, "has a host name that does not resolve")) self->connect(found);
         });
@@ -115,7 +115,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     std::exchange(done_, nullptr)(std::move(result));
   }
 
-  HttpUrl url_;
+  HostPort server_;
   std::string request_;
   std::function<void(GetResult)> done_;
   asio::steady_timer timer_;
@@ -129,28 +129,16 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
 
 }  // namespace
 
-std::optional<HttpUrl> HttpUrl::parse(std::string_view text) {
+HttpUrl HttpUrl::parse(std::string_view text) {
   constexpr std::string_view scheme = "http://";
   if (!starts_with_ignoring_case(text, scheme) ||
       std::ranges::any_of(text, [](char c) { return c <= ' ' || c > '~' || c == '#'; })) {
-    return std::nullopt;
+    throw ConfigError("", "write a plain http:// URL, such as http://127.0.0.1:3000/me");
   }
-  text.remove_prefix(scheme.size());
-  const std::string_view authority = text.substr(0, text.find_first_of("/?"));
-  const std::string_view target = text.substr(authority.size());
-
-  std::string_view port = authority;
-  const bool bracketed = authority.starts_with('[');
-  const std::string_view host = bracketed ? take_until(port, ']').substr(1) : take_until(port, ':');
-  if (bracketed && port.starts_with(':')) port.remove_prefix(1);
-  if (port.empty()) port = "80";
-  std::uint16_t number = 0;
-  if (host.empty() || authority.find('@') != text.npos ||
-      std::from_chars(port.begin(), port.end(), number).ptr != port.end() || number == 0) {
-    return std::nullopt;
-  }
-  return HttpUrl{std::string(authority), std::string(host), std::string(port),
-                 (target.starts_with('/') ? "" : "/") + std::string(target)};
+  const std::string_view origin = text.substr(0, text.find_first_of("/?", scheme.size()));
+  const std::string_view target = text.substr(origin.size());
+  return {std::string(origin.substr(scheme.size())), upstream_address(origin),
+          (target.starts_with('/') ? "" : "/") + std::string(target)};
 }
 
 struct HttpGetter::Loop {
@@ -176,21 +164,16 @@ std::function<void()> HttpGetter::prepare(std::string_view headers,
                                           std::function<void(GetResult)> done) {
   if (!loop_) {
     auto loop = std::make_unique<Loop>();
-    // The thread inherits the mask, and so never takes a signal meant for the program.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    const auto restore = [](sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); };
-    const std::unique_ptr<sigset_t, decltype(restore)> restorer(&before);
-    loop->thread = std::thread([context = loop->context] { context->run(); });
+    loop->thread =
+        start_background_thread("sluice-lookup", [context = loop->context] { context->run(); });
     loop_ = std::move(loop);
   }
   const Executor executor = loop_->context->get_executor();
   std::string request = fmt::format(
       "GET {} HTTP/1.1\r\nHost: {}\r\nAccept: application/json\r\nConnection: close\r\n{}\r\n",
       url_.target, url_.authority, headers);
-  auto exchange = std::make_shared<Exchange>(executor, url_, std::move(request), std::move(done));
+  auto exchange =
+      std::make_shared<Exchange>(executor, url_.address, std::move(request), std::move(done));
   asio::post(executor, [exchange, timeout = timeout_] { exchange->expire_after(timeout); });
   return [executor, exchange] { asio::post(executor, [exchange] { exchange->send(); }); };
 }

@@ -2,23 +2,22 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include <sluice/clock.hpp>
+#include <sluice/rules.hpp>
 
 namespace sluice::detail {
 
 struct HttpUrl {
   /// As the `Host` header gives it.
   std::string authority{};
-  std::string host{};
-  std::string port{};
+  HostPort address{};
   std::string target{};
 
-  /// Nothing unless `text` is "http://host[:port][/path]".
-  [[nodiscard]] static std::optional<HttpUrl> parse(std::string_view text);
+  /// Throws `ConfigError` with an empty `where` unless `text` is "http://host[:port][/path]".
+  [[nodiscard]] static HttpUrl parse(std::string_view text);
 };
 
 struct GetResult {

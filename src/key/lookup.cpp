@@ -37,10 +37,9 @@ LookupAnswer unavailable(std::string_view problem) {
 LookupAnswer interpret(const GetResult& reply, std::string_view member) {
   if (reply.status == 0) return unavailable(reply.fault);
   if (reply.status / 100 == 2) {
-    std::optional<std::string> user = find_json_text(reply.body, member);
-    if (user && user->size() > max_user_size) return unavailable("gave a name over 1 KiB");
-    if (user && user->empty()) user.reset();
-    return {.user = std::move(user)};
+    std::string user = find_json_text(reply.body, member).value_or("");
+    if (user.size() > max_user_size) return unavailable("gave a name over 1 KiB");
+    return user.empty() ? LookupAnswer{} : LookupAnswer{.user = std::move(user)};
   }
   // The redirects are to a login page.
   for (const int no_user : {302, 303, 400, 401, 403, 404}) {
@@ -50,10 +49,11 @@ LookupAnswer interpret(const GetResult& reply, std::string_view member) {
 }
 
 HttpUrl checked_url(const LookupSource& source) {
-  std::optional<HttpUrl> url = HttpUrl::parse(source.url);
-  if (!url) {
-    throw ConfigError("user.lookup.url",
-                      "write a plain http:// URL, such as http://127.0.0.1:3000/me");
+  HttpUrl url;
+  try {
+    url = HttpUrl::parse(source.url);
+  } catch (const ConfigError& error) {
+    throw ConfigError("user.lookup.url", error.problem());
   }
   if (source.json.empty()) {
     throw ConfigError("user.lookup.json",
@@ -65,7 +65,7 @@ HttpUrl checked_url(const LookupSource& source) {
   if (source.timeout <= Duration::zero()) {
     throw ConfigError("user.lookup.timeout", "must be above zero, such as 1s");
   }
-  return std::move(*url);
+  return url;
 }
 
 }  // namespace

@@ -23,7 +23,7 @@ bool is_ascii(std::string_view text) {
 std::optional<std::int64_t> whole_number(std::string_view text) {
   double value = 0;
   const bool whole = std::from_chars(text.begin(), text.end(), value).ec == std::errc() &&
-                     std::abs(value) <= 0x1p53 && value == std::trunc(value);
+                     std::abs(value) < 0x1p53 && value == std::trunc(value);
   return whole ? std::optional(static_cast<std::int64_t>(value)) : std::nullopt;
 }
 
@@ -143,6 +143,7 @@ class ParamSearch {
     constexpr std::string_view unclear_end = "has a \";\" or \"#\" beside it; percent-encode that";
     while (!form.empty() && !result_.is_refused()) {
       const std::string_view pair = take_until(form, '&');
+      if (pair.empty()) continue;
       // Older Go, Python and Rack also split at `;`.
       if (std::string_view pieces = pair; take_until(pieces, ';') != pair) {
         while (!pieces.empty()) {

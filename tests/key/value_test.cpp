@@ -1,0 +1,127 @@
+#include <random>
+#include <set>
+
+#include <gmock/gmock.h>
+
+#include "key/keys.hpp"
+
+namespace sluice::test {
+namespace {
+
+std::string key_of(std::string_view key, std::string_view value, std::optional<int> country = {}) {
+  return Keys({.phone_country = country}).of(key, Call{.params = {{"a", value}}});
+}
+std::string folded(std::string_view value) { return key_of("param.a", value); }
+std::string exact(std::string_view value) { return key_of("exact(param.a)", value); }
+std::string phone(std::string_view value, std::optional<int> country = 86) {
+  return key_of("phone(param.a)", value, country);
+}
+
+TEST(KeyValue, OneAccountHasOneKey) {
+  for (const char* text :
+       {"ann@example.test", "Ann@Example.TEST", " \tann@example.test\r\n",
+        "ａｎｎ＠ｅｘａｍｐｌｅ．ｔｅｓｔ", "\u3000an\u200bn@example.test\u00a0\u200b "}) {
+    EXPECT_EQ(folded(text), "ann@example.test") << text;
+  }
+  EXPECT_EQ(folded("Stra\u00dfe"), "strasse");
+  EXPECT_EQ(folded("E\u0301"), "%C3%A9");
+  EXPECT_EQ(folded("a" + repeated("\u200b", 100'000) + "nn"), "ann");
+}
+
+TEST(KeyValue, ExactKeepsEveryByte) {
+  EXPECT_EQ(exact(" Ann\xff"), "%20Ann%FF");
+  EXPECT_EQ(folded("Ann\xff"), "!400");
+}
+
+TEST(KeyValue, BlankIsMissing) {
+  for (const char* text : {"", "  ", "\u3000\u200b"}) {
+    EXPECT_EQ(folded(text), "<empty>");
+    EXPECT_EQ(exact(text), "<empty>");
+    EXPECT_EQ(phone(text), "<empty>");
+  }
+}
+
+TEST(KeyValue, LongOnesBecomeTheSameDigestEverywhere) {
+  EXPECT_EQ(folded(repeated("a", 64)), repeated("a", 64));
+  EXPECT_EQ(folded(repeated("a", 65)).size(), 33U);
+  // The SHA-256 of a million a's, from FIPS 180-2.
+  constexpr std::string_view digest = "#cdc76e5c9914fb9281a1c7e284d73e67";
+  EXPECT_EQ(exact(repeated("a", 1'000'000)), digest);
+  EXPECT_EQ(folded(repeated("Ａ", 1'000'000)), digest);
+  EXPECT_NE(exact(digest), digest);
+}
+
+TEST(KeyValue, HostileUnicodeGetsADigest) {
+  EXPECT_EQ(folded("a" + repeated("\u0301\u0316", 250'000)).size(), 33U);
+  EXPECT_EQ(folded(repeated("\ufdfa", 30'000)).size(), 33U);
+}
+
+TEST(KeyValue, DifferentValuesNeverShareAKey) {
+  const std::vector<std::string> pieces{"a", ":", "%", "%3A", "<empty>", "@",
+                                        "=", "#", "{", "\n",  "é"};
+  std::mt19937 random(1);
+  const auto make_value = [&] {
+    std::string value = "x";
+    for (auto n = random() % 3; n > 0; --n) value += pieces[random() % pieces.size()];
+    return value;
+  };
+  Keys keys;
+  std::set<std::pair<std::string, std::string>> values;
+  std::set<std::string> texts;
+  for (int i = 0; i < 2000; ++i) {
+    const auto& [a, b] = *values.emplace(make_value(), make_value()).first;
+    const std::string text =
+        keys.of("exact(param.a) + exact(param.b)", Call{.params = {{"a", a}, {"b", b}}});
+    ASSERT_THAT(text, testing::MatchesRegex("[A-Za-z0-9%@]+:[A-Za-z0-9%@]+"));
+    texts.insert(text);
+  }
+  EXPECT_EQ(texts.size(), values.size());
+  EXPECT_EQ(folded("<empty>"), "%3Cempty%3E");
+}
+
+TEST(Phone, OneNumberHasOneKey) {
+  for (const char* text :
+       {"13800000000", "+8613800000000", "0086 138-0000-0000", "8613800000000", " 86 13800000000",
+        "013800000000", "000013800000000", "+86 (0)138 0000 0000", "+86 8613800000000",
+        "＋８６１３８００００００００", "١٣٨٠٠٠٠٠٠٠٠", "138\u20130000\u200b0000", "tel:13800000000",
+        "13800000000abc", "\n13800000000,"}) {
+    EXPECT_EQ(phone(text), "+8613800000000") << text;
+  }
+}
+
+TEST(Phone, OtherCountriesAreApart) {
+  EXPECT_EQ(phone("+13800000000"), "+13800000000");
+  EXPECT_EQ(phone("+1 13800000000"), "+113800000000");
+  EXPECT_EQ(phone("+44 (0)20 7946 0000"), "+442079460000");
+  EXPECT_EQ(phone("00353 01 234 5678"), "+35312345678");
+}
+
+TEST(Phone, FollowsTheHomeCountrysDialling) {
+  EXPECT_EQ(phone("1 (202) 555-0100", 1), phone("202.555.0100", 1));
+  EXPECT_EQ(phone("011 44 20 7946 0000", 1), "+442079460000");
+  EXPECT_EQ(phone("8 916 000 00 00", 7), "+79160000000");
+  EXPECT_EQ(phone("9198765432", 91), phone("+91 9198765432", 91));
+  EXPECT_EQ(phone("8613800000000", std::nullopt), phone("+86 13800000000", std::nullopt));
+}
+
+TEST(Phone, RefusesWhatCouldBeSeveralNumbers) {
+  for (const char* text : {"13800000000,13900000000", "13800000000 13900000000", "13800000000x1",
+                           "138a00000000", "1234567890123456789012345678901234567890"}) {
+    EXPECT_EQ(phone(text), "!400") << text;
+  }
+}
+
+TEST(Phone, FoldsOtherText) {
+  EXPECT_EQ(phone("Ann90@example.test"), "ann90@example.test");
+  EXPECT_EQ(phone("123"), "123");
+}
+
+TEST(Phone, NeedsARealCallingCode) {
+  for (const int code : {0, -1, 8, 861, 1000}) {
+    EXPECT_EQ(fault_in({.phone_country = code}), "phone_country") << code;
+  }
+  for (const int code : {1, 7, 44, 852}) EXPECT_EQ(fault_in({.phone_country = code}), "") << code;
+}
+
+}  // namespace
+}  // namespace sluice::test
