@@ -7,6 +7,7 @@
 #include <string>
 
 #include "key/form.hpp"
+#include "key/headers.hpp"
 #include "key/multipart.hpp"
 #include "text/ascii.hpp"
 #include "text/header_value.hpp"
@@ -22,13 +23,6 @@ constexpr auto method_names = std::to_array<std::string_view>(
 
 constexpr auto override_headers = std::to_array<std::string_view>(
     {"x-http-method-override", "x-http-method", "x-method-override"});
-
-/// CGI, and so Rack and PHP, take `_` in a header's name for `-`.
-bool is_override_header(std::string_view name) {
-  return std::ranges::any_of(override_headers, [&](std::string_view known) {
-    return std::ranges::equal(name, known, {}, [](char c) { return c == '_' ? '-' : to_lower(c); });
-  });
-}
 
 Methods methods_in(std::string_view list) {
   Methods methods = 0;
@@ -102,7 +96,9 @@ std::string_view method_name(Methods method) { return method_names.at(std::count
 Overrides method_overrides(const HttpRequest& request, std::size_t max_body) {
   Overrides overrides;
   for (const Field& header : request.headers) {
-    if (is_override_header(header.name)) overrides.named |= methods_in(header.value);
+    for (const std::string_view name : override_headers) {
+      overrides.named |= methods_in(find_header_loosely({&header, 1}, name).text);
+    }
   }
 
   HttpRequest searched = request;

@@ -117,13 +117,6 @@ bool has_unicode_escape(std::string_view path) {
   return false;
 }
 
-/// What JavaScript, Python or .NET trims.
-bool is_wide_space(std::int32_t c) {
-  const utf8proc_category_t category = utf8proc_category(c);
-  return c == 0x85 || c == 0xFEFF ||
-         (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP);
-}
-
 }  // namespace
 
 std::optional<std::string_view> path_of(std::string_view target) {
@@ -178,8 +171,7 @@ std::string segment_value(std::string_view segment) {
 
 std::string fold_segment(std::string_view value) {
   std::string folded;
-  std::size_t kept = 0;
-  while (!value.empty()) {
+  for (value = trim_invisible(value); !value.empty();) {
     const char first = value.front();
     const std::int32_t c = take_code_point(value);
     if (c < 0x80) {
@@ -190,10 +182,7 @@ std::string fold_segment(std::string_view value) {
       const auto size = utf8proc_encode_char(utf8proc_tolower(utf8proc_toupper(c)), bytes.data());
       folded.append(bytes.begin(), bytes.begin() + size);
     }
-    if (c < 0 || (c > ' ' && !is_wide_space(c))) kept = folded.size();
-    if (kept == 0) folded.clear();
   }
-  folded.resize(kept);
   return folded;
 }
 

@@ -167,8 +167,18 @@ bool disagree(const Candidate& a, const Candidate& b, std::span<const Segments> 
   return differs;
 }
 
-/// Leaves one candidate for each policy, most specific first. False if two readings give one
-/// `{name}` different values.
+/// Never wrongly false, and right for the first 64 policies.
+bool may_repeat_a_policy(const Candidates& candidates) {
+  std::bitset<64> seen;
+  for (const Candidate& candidate : candidates) {
+    auto bit = seen[candidate.entry->policy % seen.size()];
+    if (bit) return true;
+    bit = true;
+  }
+  return false;
+}
+
+/// Leaves one candidate for each policy. False if two readings give one `{name}` different values.
 bool choose(Candidates& candidates, std::span<const Segments> values) {
   std::ranges::sort(candidates, {}, &Candidate::precedence);
   std::size_t kept = 0;
@@ -184,7 +194,6 @@ bool choose(Candidates& candidates, std::span<const Segments> values) {
     seen.set(candidate.reading);
   }
   candidates.resize(kept);
-  std::ranges::sort(candidates, {}, &Candidate::specificity);
   return true;
 }
 
@@ -203,12 +212,17 @@ struct RouteTable::Impl {
               RouteMatches& result) const {
     if (candidates.empty()) return;
     filter_by_method(request, max_body, candidates, result);
-    if (candidates.size() > 1 && !choose(candidates, values)) {
+    if (may_repeat_a_policy(candidates) && !choose(candidates, values)) {
       result.depends_on_body = result.preflight = false;
       result.rejection = bad_path(
           "The path can be read in more than one way. Send it without dot segments, backslashes, "
           "or doubled or encoded slashes.");
       return;
+    }
+    if (candidates.size() > 1) {
+      std::ranges::sort(candidates, [](const Candidate& a, const Candidate& b) {
+        return a.specificity() < b.specificity();
+      });
     }
     for (const Candidate& candidate : candidates) {
       RouteMatch& match = result.matches.emplace_back();

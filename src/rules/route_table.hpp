@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 #include <string_view>
-#include <vector>
 
 #include <boost/container/small_vector.hpp>
 #include <sluice/http.hpp>
@@ -19,7 +18,7 @@ struct RouteMatch {
   std::size_t policy = 0;
   /// The pattern in one standard spelling; it lives as long as the table.
   std::string_view pattern{};
-  std::vector<PathValue> values{};
+  boost::container::small_vector<PathValue, 2> values{};
   /// Whether it matches only in case a body that cannot be read overrides the method. Its
   /// protections apply, but it should not choose the upstream.
   bool presumed = false;

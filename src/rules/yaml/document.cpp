@@ -176,8 +176,18 @@ class Builder final : public YAML::EventHandler {
   int documents_ = 0;
 };
 
-void parse(std::string text, Builder& builder) {
-  std::istringstream stream(std::move(text));
+/// YAML ends a line at a lone CR too, and yaml-cpp does not. UTF-16 and UTF-32, which hold NULs,
+/// cannot be edited as bytes.
+std::string with_line_feeds(std::string text) {
+  if (text.find('\0') != std::string::npos) return text;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
+  }
+  return text;
+}
+
+void parse(const std::string& text, Builder& builder) {
+  std::istringstream stream(text);
   YAML::Parser parser(stream);
   while (parser.HandleNextDocument(builder)) {
   }
@@ -200,15 +210,20 @@ bool ends_inside_quotes(std::string_view text) {
 
 }  // namespace
 
-Document::Document(std::string_view text) {
-  if (text.size() > max_bytes) {
+Document::Document(std::string_view source) {
+  if (source.size() > max_bytes) {
     throw Mistake{1,
                   "the file is over 4MiB; check that it is the rule file, or use wider patterns"};
   }
+  const std::string text = with_line_feeds(std::string(source));
   Builder builder(nodes_);
   try {
-    parse(std::string(text), builder);
+    parse(text, builder);
   } catch (const YAML::Exception& error) {
+    // A quote left open runs on to the next one, and the parser stops at what follows that.
+    if (builder.quote_line != 0 && has_open_quote(text, builder.quote_line)) {
+      throw Mistake{builder.quote_line, std::string(unclosed_quote)};
+    }
     throw explain_syntax_error(text, error.mark.line + 1, error.msg);
   }
   if (builder.quote_line != 0 && ends_inside_quotes(text)) {
@@ -223,8 +238,8 @@ Document::Document(std::string_view text) {
 int Document::line_of(std::string_view path) const {
   const Node* node = root_;
   int line = node->line;
-  while (node->kind == Node::Kind::list ? path.starts_with('[') : !path.empty()) {
-    if (node->kind == Node::Kind::list) {
+  while (!path.empty()) {
+    if (node->kind == Node::Kind::list && path.starts_with('[')) {
       const std::string_view digits = take_until(path, ']').substr(1);
       std::size_t index = 0;
       std::from_chars(digits.begin(), digits.end(), index);
@@ -232,6 +247,7 @@ int Document::line_of(std::string_view path) const {
       node = node->items[index];
       line = node->line;
     } else {
+      if (path.starts_with('.')) path.remove_prefix(1);
       // A policy's name may hold dots, so the longest name that fits is the one meant.
       const Node::Member* best = nullptr;
       for (const Node::Member& member : node->members) {
@@ -245,7 +261,6 @@ int Document::line_of(std::string_view path) const {
       node = best->value;
       line = best->name->line;
     }
-    if (path.starts_with('.')) path.remove_prefix(1);
   }
   return line;
 }

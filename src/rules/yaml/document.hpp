@@ -37,7 +37,7 @@ class Document {
   static constexpr std::size_t max_bytes = std::size_t{4} << 20;
 
   /// Throws `Mistake`.
-  explicit Document(std::string_view text);
+  explicit Document(std::string_view source);
   Document(const Document&) = delete;
   Document& operator=(const Document&) = delete;
 

@@ -128,6 +128,19 @@ Mistake explain_syntax_error(std::string_view text, int line, std::string_view m
               take_until(message, ':'))};
 }
 
+bool has_open_quote(std::string_view text, int line) {
+  char open = 0;
+  for (const char c : line_at(text, line)) {
+    if (open == 0 && c == '#') break;
+    if (open == 0 && (c == '"' || c == '\'')) {
+      open = c;
+    } else if (c == open) {
+      open = 0;
+    }
+  }
+  return open != 0;
+}
+
 std::optional<std::string> text_problem(std::string_view text, Quoting quoting) {
   if (!is_unicode(text)) return std::string(not_unicode);
   const bool opens = text.starts_with("“") || text.starts_with("‘");

@@ -17,6 +17,9 @@ inline constexpr std::string_view unclosed_quote = "a quote is never closed; add
 [[nodiscard]] Mistake explain_syntax_error(std::string_view text, int line,
                                            std::string_view message);
 
+/// Whether a line of `text` has a quote without its partner.
+[[nodiscard]] bool has_open_quote(std::string_view text, int line);
+
 enum class Quoting { plain, quoted };
 
 /// What is wrong with a piece of text whichever field it is for, if anything is.
