@@ -1,0 +1,32 @@
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include <fmt/format.h>
+#include <sluice/rules.hpp>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+
+namespace sluice::cli {
+namespace {
+
+std::string counted(std::size_t count, std::string_view one, std::string_view many) {
+  return fmt::format("{} {}", count, count == 1 ? one : many);
+}
+
+}  // namespace
+
+int run(const CheckArguments& arguments) {
+  const Rules rules = read_rules(arguments.rules);
+  print_line("{}: OK, {}", arguments.rules, counted(rules.policies.size(), "policy", "policies"));
+  if (!rules.listen.empty()) print_line("  listens on {}", rules.listen);
+  if (rules.upstream) print_line("  forwards to {}", rules.upstream->url);
+  for (const auto& [name, policy] : rules.policies) {
+    print_line("  {}: {}{}{}", name, counted(policy.limits.size(), "limit", "limits"),
+               policy.match.empty() ? "" : " on ", fmt::join(policy.match, ", "));
+  }
+  return 0;
+}
+
+}  // namespace sluice::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+// Each command takes its parsed arguments and returns the exit status. It throws `ConfigError` for
+// a bad rule file, and `UsageError` for a bad argument.
+namespace sluice::cli {
+
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct ServeArguments {
+  std::string rules{};
+  unsigned threads = 0;
+};
+int run(const ServeArguments& arguments);
+
+struct CheckArguments {
+  std::string rules{};
+};
+int run(const CheckArguments& arguments);
+
+/// The options mean what curl's do.
+struct ExplainArguments {
+  std::string rules{};
+  std::string target{};
+  std::string method{};
+  std::vector<std::string> headers{};
+  std::vector<std::string> data{};
+  std::vector<std::string> binary_data{};
+  std::string peer = "127.0.0.1";
+};
+int run(const ExplainArguments& arguments);
+
+}  // namespace sluice::cli

@@ -1,0 +1,101 @@
+#include <cstdio>
+#include <exception>
+#include <string>
+
+#include <fmt/format.h>
+#include <CLI/CLI.hpp>
+#include <sluice/error.hpp>
+#include <sluice/version.hpp>
+
+#include "cli/commands.hpp"
+#include "text/printable.hpp"
+
+namespace sluice::cli {
+namespace {
+
+constexpr int exit_failure = 1;
+constexpr int exit_bad_input = 2;
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", fmt::format("sluice {}", version()));
+    app_.require_subcommand(0, 1);
+    add_serve();
+    add_check();
+    add_explain();
+  }
+
+  int execute(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : exit_bad_input;
+    }
+    if (!app_.get_subcommands().empty()) return status_;
+    fmt::print(stderr, "{}", app_.help());
+    return exit_bad_input;
+  }
+
+ private:
+  /// A command whose first argument is the rule file.
+  template <class Arguments>
+  CLI::App& add(const std::string& name, const std::string& description, Arguments& arguments) {
+    CLI::App& command = *app_.add_subcommand(name, description);
+    command.add_option("RULES", arguments.rules, "The rule file")->required();
+    command.callback([this, &arguments] { status_ = run(arguments); });
+    return command;
+  }
+
+  void add_serve() {
+    CLI::App& command = add("serve", "Run the reverse proxy", serve_);
+    command.add_option("--threads", serve_.threads, "Event loops (default: one for each core)")
+        ->check(CLI::Range(1, 1024));
+  }
+
+  void add_check() { add("check", "Check a rule file, and summarise it", check_); }
+
+  void add_explain() {
+    CLI::App& command = add("explain", "Show how the rules read one request", explain_);
+    command.add_option("PATH", explain_.target, "The path and query, or a whole URL")->required();
+    command.add_option("-X,--request", explain_.method,
+                       "The method (default: GET, or POST with a body)");
+    command.add_option("-H,--header", explain_.headers, "A header, as 'Name: value'")
+        ->allow_extra_args(false);
+    CLI::Option* data =
+        command
+            .add_option("-d,--data", explain_.data, "The body, or @FILE without its line breaks")
+            ->allow_extra_args(false);
+    command.add_option("--data-binary", explain_.binary_data, "The body, or @FILE byte for byte")
+        ->allow_extra_args(false)
+        ->excludes(data);
+    command.add_option("--peer", explain_.peer, "The address that connects")->capture_default_str();
+  }
+
+  CLI::App app_{"Sluice protects the sensitive endpoints of a service.", "sluice"};
+  ServeArguments serve_;
+  CheckArguments check_;
+  ExplainArguments explain_;
+  int status_ = 0;
+};
+
+int report(const char* prefix, const std::exception& error, int status) {
+  std::fprintf(stderr, "%s%s\n", prefix, detail::printable(error.what()).c_str());
+  return status;
+}
+
+}  // namespace
+}  // namespace sluice::cli
+
+int main(int argc, char** argv) {
+  using namespace sluice::cli;
+  try {
+    return CommandLine().execute(argc, argv);
+  } catch (const sluice::ConfigError& error) {
+    return report("", error, exit_bad_input);
+  } catch (const UsageError& error) {
+    return report("sluice: ", error, exit_bad_input);
+  } catch (const std::exception& error) {
+    return report("sluice: ", error, exit_failure);
+  }
+}
