@@ -1,0 +1,46 @@
+#include "net/event_loop.hpp"
+
+#include <sys/epoll.h>
+
+#include <array>
+#include <span>
+
+namespace sluice::server {
+
+EventLoop::EventLoop() : epoll_(checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create")) {}
+
+void EventLoop::turn() {
+  std::array<epoll_event, 512> events;
+  const int timeout = due_.empty() ? -1 : 0;
+  const int count = epoll_wait(epoll_.get(), events.data(), events.size(), timeout);
+  if (count < 0 && errno == EINTR) return;
+
+  for (const epoll_event& event : std::span(events.data(), checked(count, "epoll_wait"))) {
+    Watch& watch = *static_cast<Watch*>(event.data.ptr);
+    const auto has = [&](unsigned kinds) { return (event.events & (kinds | EPOLLERR)) != 0; };
+    watch.readable |= has(EPOLLIN);
+    watch.writable |= has(EPOLLOUT);
+    watch.peer_closed |= has(EPOLLRDHUP);
+    watch.reset |= has(0);
+    schedule(*watch.task);
+  }
+
+  LinkedList<Task> running;
+  running.swap(due_);
+  while (!running.empty()) {
+    Task& task = running.front();
+    running.pop_front();
+    task.run();
+  }
+}
+
+Watch::Watch(EventLoop& loop, const Descriptor& descriptor, Task& owner)
+    : task(&owner), epoll_(loop.epoll_.get()), descriptor_(descriptor.get()) {
+  epoll_event event{.events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, .data = {.ptr = this}};
+  checked(epoll_ctl(epoll_, EPOLL_CTL_ADD, descriptor_, &event), "epoll_ctl");
+}
+
+// Closing is not enough: a forked child's copy of the descriptor would keep it in the set.
+Watch::~Watch() { epoll_ctl(epoll_, EPOLL_CTL_DEL, descriptor_, nullptr); }
+
+}  // namespace sluice::server

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <utility>
+
+#include <boost/intrusive/list.hpp>
+
+#include "net/descriptor.hpp"
+
+namespace sluice::server {
+
+/// A base for the members of a `LinkedList`, who leave it when they are destroyed.
+using ListMember =
+    boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+template <class Member>
+using LinkedList = boost::intrusive::list<Member, boost::intrusive::constant_time_size<false>>;
+
+/// Work that a loop runs when it may be able to go on. It may be destroyed at any time.
+class Task : public ListMember {
+ public:
+  virtual ~Task() = default;
+  virtual void run() = 0;
+};
+
+class FunctionTask final : public Task {
+ public:
+  explicit FunctionTask(std::function<void()> function) : function_(std::move(function)) {}
+  void run() override { function_(); }
+
+ private:
+  std::function<void()> function_;
+};
+
+/// One thread's epoll set.
+///
+/// It is edge-triggered and remembers readiness, so a descriptor is registered once and read only
+/// when it has data. Asio cannot do both: its reads try the socket first, and its waits
+/// re-register.
+class EventLoop {
+ public:
+  EventLoop();
+
+  /// Runs `task` in this turn if it is already due, and otherwise in the next.
+  void schedule(Task& task) {
+    if (!task.is_linked()) due_.push_back(task);
+  }
+  /// Waits until some tasks are due, and runs each once. All readiness is noted before any runs.
+  void turn();
+
+ private:
+  friend class Watch;
+
+  Descriptor epoll_;
+  LinkedList<Task> due_;
+};
+
+/// While it lives, notes what a descriptor is ready for and schedules a task at each change.
+/// The owner clears `readable` and `writable` when it has used them up.
+class Watch {
+ public:
+  /// The descriptor must outlive this. Throws `std::system_error`.
+  Watch(EventLoop& loop, const Descriptor& descriptor, Task& owner);
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+  ~Watch();
+
+  Task* task;
+  bool readable = false;
+  bool writable = true;
+  /// The peer will send no more than has arrived.
+  bool peer_closed = false;
+  bool reset = false;
+
+ private:
+  int epoll_;
+  int descriptor_;
+};
+
+}  // namespace sluice::server

@@ -1,0 +1,23 @@
+#include "proxy/body_relay.hpp"
+
+#include "http/message_writer.hpp"
+
+namespace sluice::server {
+
+bool is_backed_up(Stream& to) { return to.output().size() > 2048; }
+
+bool relay_body(BodyDecoder& body, Stream& from, Stream& to, Framing framing, Trailers trailers) {
+  if (is_backed_up(to)) return false;
+  Buffer& out = to.output();
+  if (framing != Framing::chunked) {
+    return read_body(body, from, [&](std::string_view piece) { out.append(piece); });
+  }
+  const bool changed =
+      read_body(body, from, [&](std::string_view data) { write_chunk(out, data); });
+  if (changed && body.done()) {
+    write_last_chunk(out, trailers == Trailers::keep ? body.trailers() : std::string_view());
+  }
+  return changed;
+}
+
+}  // namespace sluice::server

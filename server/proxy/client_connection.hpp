@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <optional>
+#include <string>
+
+#include "http/head_scanner.hpp"
+#include "net/stream.hpp"
+#include "proxy/exchange.hpp"
+#include "proxy/stall.hpp"
+#include "proxy/worker_context.hpp"
+
+namespace sluice::server {
+
+/// A client's connection: reads heads, runs one exchange at a time, and closes with care.
+class ClientConnection final : private Task {
+ public:
+  using List = std::list<ClientConnection>;
+
+  /// Adds a connection to `list`, from which it erases itself when it is over.
+  static void open(List& list, WorkerContext& context, Descriptor socket, std::string peer);
+
+  ClientConnection(List& list, WorkerContext& context, Descriptor socket, std::string peer);
+  ~ClientConnection() override;
+
+  /// For each sweep. It erases nothing itself.
+  void check_deadlines();
+
+ private:
+  enum class State : std::uint8_t { idle, reading_head, exchanging, ending, lingering, over };
+
+  void run() override;
+  bool step();
+  bool read_head();
+  bool end();
+  bool linger();
+  void reject(const ProtocolError& error);
+  void enter(State state);
+  [[nodiscard]] Duration idle_timeout() const;
+
+  WorkerContext& context_;
+  State state_ = State::idle;
+  Ending ending_ = Ending::keep_alive;
+  Stream stream_;
+  HeadScanner scanner_;
+  /// The time in this state, the time without output taken, and the time without input.
+  Stall in_state_;
+  Stall output_stall_;
+  Stall input_stall_;
+  List& list_;
+  List::iterator place_;
+  std::string peer_;
+  std::optional<Exchange> exchange_;
+};
+
+}  // namespace sluice::server

@@ -1,0 +1,190 @@
+// The request's side of an exchange. The reply's side is in exchange_reply.cpp.
+#include "proxy/exchange.hpp"
+
+#include <utility>
+
+#include "http/head_parser.hpp"
+#include "http/message_writer.hpp"
+#include "proxy/body_relay.hpp"
+
+namespace sluice::server {
+namespace {
+
+/// What a client must send of a body within each timeout, so that a trickle cannot hold on.
+constexpr std::uint64_t least_body_progress = 1024;
+
+}  // namespace
+
+Exchange::Exchange(WorkerContext& context, Task& task, Stream& client, std::string_view peer,
+                   std::string_view head_text)
+    : context_(context),
+      task_(task),
+      client_(client),
+      peer_(peer),
+      storage_(context.take_storage()),
+      head_(storage_->head),
+      hang_up_(client) {
+  storage_->text = head_text;
+}
+
+Exchange::~Exchange() { context_.recycle(std::move(storage_)); }
+
+bool Exchange::advance() {
+  if (ending_) return false;
+  hang_up_.observe();
+  switch (phase_) {
+    case Phase::starting:
+      return start();
+    case Phase::gathering:
+      return gather();
+    case Phase::deciding:
+      return act_on_permit();
+    case Phase::awaiting_reply:
+      return await_reply();
+    case Phase::relaying_reply:
+      return relay_reply();
+    case Phase::tunnelling:
+      return run_tunnel();
+    case Phase::finishing:
+      return finish();
+  }
+  return false;
+}
+
+bool Exchange::start() {
+  head_.method = {};
+  if (const std::optional<ProtocolError> error = parse_request(storage_->text, head_)) {
+    give_up(error->status, error->cause);
+    return true;
+  }
+  context_.shared.rewriter.drop_connection_options(head_);
+  request_body_ = BodyDecoder(head_);
+  body_uninvited_ = head_.expects_continue;
+  route_ = &storage_->admission->begin(context_.shared.engine.route(request()));
+  phase_ = Phase::gathering;
+  gather();
+  return true;
+}
+
+HttpRequest Exchange::request() const {
+  return {.method = head_.method,
+          .target = head_.target,
+          .headers = head_.fields,
+          .body = request_body_.done() ? storage_->body : std::string_view(),
+          .peer = peer_};
+}
+
+/// Takes all of a body that a rule reads, and of any other what came with the head.
+bool Exchange::gather() {
+  std::string& body = storage_->body;
+  const bool changed = read_body(request_body_, client_, [&](auto piece) { body += piece; });
+  if (request_body_.failed()) {
+    give_up(400, request_body_.cause());
+    return true;
+  }
+  if (route_->needs_body()) {
+    if (auto rejection = route_->check_body_size(body.size() + request_body_.announced())) {
+      refuse(std::move(*rejection));
+      return true;
+    }
+    if (!request_body_.done()) {
+      invite_body();
+      return changed;
+    }
+  }
+  phase_ = Phase::deciding;
+  storage_->admission->admit(request(), task_);
+  act_on_permit();
+  return true;
+}
+
+bool Exchange::act_on_permit() {
+  const Permit* permit = storage_->admission->permit();
+  if (permit == nullptr) return false;
+  if (*permit) {
+    forward();
+  } else {
+    answer(route_->refusal(*permit, head_.origin));
+  }
+  return true;
+}
+
+void Exchange::forward() {
+  const Upstream* upstream = route_->upstream();
+  if (upstream == nullptr) {
+    refuse({.reason = Reason::upstream_failed, .message = "no upstream is set for this path"});
+    return;
+  }
+  const auto write = [this](Buffer& out, std::string_view authority) {
+    write_request(out, authority);
+  };
+  call_.emplace(context_, task_, *upstream,
+                UpstreamCall::Request{.method = head_.method,
+                                      .repeatable = request_body_.done() && head_.is_idempotent(),
+                                      .write = write});
+  phase_ = Phase::awaiting_reply;
+}
+
+void Exchange::write_request(Buffer& out, std::string_view upstream_authority) const {
+  const Hop hop{.peer = peer_,
+                .from_trusted_proxy = route_->from_trusted_proxy(),
+                .upstream_authority = upstream_authority};
+  context_.shared.rewriter.write(out, head_, hop);
+  const std::string& body = storage_->body;
+  if (head_.framing == Framing::chunked && !request_body_.done()) {
+    write_framing(out, Framing::chunked, std::nullopt);
+    out.append("\r\n");
+    write_chunk(out, body);
+    return;
+  }
+  // A chunked body that is all here gets a length, which every upstream can read.
+  if (head_.framing != Framing::none) {
+    write_framing(out, Framing::length, head_.content_length.value_or(body.size()));
+  }
+  out.append("\r\n", body);
+}
+
+void Exchange::invite_body() {
+  if (!std::exchange(body_uninvited_, false)) return;
+  client_.output().append("HTTP/1.1 100 Continue\r\n\r\n");
+  hang_up_.after_head();
+}
+
+/// Moves the request toward the upstream. This goes on while the reply comes back.
+bool Exchange::upload() {
+  bool changed = false;
+  if (request_body_.open() && call_->under_way() && !call_->stream().broken()) {
+    if (phase_ == Phase::awaiting_reply) invite_body();
+    // Trailers are dropped, since an application may take them for headers that no rule saw.
+    changed = relay_body(request_body_, client_, call_->stream(), head_.framing, Trailers::drop);
+  }
+  return call_->send() || changed;
+}
+
+bool Exchange::awaits_body() {
+  if (!request_body_.open() || phase_ == Phase::deciding) return false;
+  if (!call_) return true;
+  return call_->under_way() && !call_->stream().broken() && !is_backed_up(call_->stream());
+}
+
+void Exchange::check_deadlines() {
+  if (ending_ || phase_ == Phase::starting) return;
+  const Duration now = context_.now;
+  if (tunnel_) {
+    if (tunnel_->silence(now) > route_->upstream()->timeout) ending_ = Ending::close;
+    return;
+  }
+  if (phase_ != Phase::finishing && hang_up_.has_gone(now, phase_ == Phase::relaying_reply)) {
+    ending_ = Ending::reset;
+    return;
+  }
+  const bool awaited = awaits_body();
+  if (call_) call_->check_deadline(!awaited && client_.output().empty());
+  // A reply that flows counts too: a client may pause its upload to read.
+  if (body_stall_.measure(now, awaited, client_.traffic(), least_body_progress) >
+      context_.shared.timeouts.body) {
+    give_up(408, "the body did not arrive in time");
+  }
+}
+
+}  // namespace sluice::server

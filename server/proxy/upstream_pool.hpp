@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "net/endpoint.hpp"
+#include "net/stream.hpp"
+#include "proxy/upstream_addresses.hpp"
+
+namespace sluice::server {
+
+struct UpstreamConnection {
+  /// Begins to connect. Throws `std::system_error`.
+  UpstreamConnection(EventLoop& loop, const Endpoint& to, Task& task);
+
+  Stream stream;
+  Endpoint endpoint;
+  Duration idle_since{};
+};
+
+/// One loop's idle connections to one upstream. It watches them, and drops any that the upstream
+/// closes or writes to.
+class UpstreamPool final : private Task {
+ public:
+  UpstreamPool(WorkerContext& context, std::string_view url);
+
+  [[nodiscard]] UpstreamAddresses& addresses() { return addresses_; }
+  [[nodiscard]] std::string_view authority() const { return authority_; }
+  void report_failure(std::string_view cause);
+
+  /// The connection that was used last, or null. For a request that is not `repeatable`, only one
+  /// so fresh that no server's idle timeout is about to close it.
+  std::unique_ptr<UpstreamConnection> take(Task& task, bool repeatable);
+  /// Takes a connection whose last request and reply are complete.
+  void give_back(std::unique_ptr<UpstreamConnection> connection);
+  void sweep();
+
+ private:
+  void run() override;
+  bool is_usable(UpstreamConnection& connection) const;
+
+  WorkerContext& context_;
+  std::string authority_;
+  UpstreamAddresses addresses_;
+  /// Oldest first.
+  std::vector<std::unique_ptr<UpstreamConnection>> idle_;
+};
+
+}  // namespace sluice::server

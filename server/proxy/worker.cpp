@@ -1,0 +1,67 @@
+#include "proxy/worker.hpp"
+
+#include <utility>
+
+namespace sluice::server {
+namespace {
+
+constexpr std::chrono::milliseconds sweep_interval{100};
+
+/// The worker that runs on this thread.
+thread_local const Worker* current = nullptr;
+
+}  // namespace
+
+Worker::Worker(SharedContext& shared)
+    : context_(shared), ticker_(context_.loop, sweep_interval, [this] { sweep(); }) {}
+
+void Worker::start() {
+  thread_ = std::thread([this] { run(); });
+}
+
+void Worker::adopt(Descriptor socket, std::string peer) {
+  if (current == this) {
+    open(std::move(socket), std::move(peer));
+    return;
+  }
+  post([this, socket = std::make_shared<Descriptor>(std::move(socket)), peer = std::move(peer)] {
+    open(std::move(*socket), peer);
+  });
+}
+
+void Worker::drain() {
+  post([this] { context_.draining = true; });
+}
+
+void Worker::stop() {
+  post([this] { stopping_ = true; });
+  if (thread_.joinable()) thread_.join();
+}
+
+void Worker::run() {
+  current = this;
+  while (!stopping_ && !(context_.draining && connections_.empty())) context_.loop.turn();
+  connections_.clear();
+  finished_ = true;
+}
+
+void Worker::open(Descriptor socket, std::string peer) {
+  try {
+    ClientConnection::open(connections_, context_, std::move(socket), std::move(peer));
+  } catch (const std::exception& error) {
+    context_.report("dropped a connection", error.what());
+  }
+}
+
+void Worker::sweep() {
+  context_.now = context_.shared.clock();
+  for (ClientConnection& connection : connections_) connection.check_deadlines();
+  for (auto& [url, pool] : context_.pools) pool.sweep();
+  context_.shared.failures.catch_up(context_.now);
+  if (draining_for_.measure(context_.now, context_.draining) > context_.shared.timeouts.drain) {
+    context_.report("stopping", "the drain timed out, so requests in flight were cut off");
+    stopping_ = true;
+  }
+}
+
+}  // namespace sluice::server
