@@ -9,8 +9,8 @@ namespace sluice::server {
 namespace {
 
 constexpr std::size_t smallest_read = 4096;
-/// Leaves room for a head or chunk framing when what was read is copied to another block.
-constexpr std::size_t largest_read = Buffer::block_size - 4096;
+/// What was read is copied to another block, which may already hold a head or some backlog.
+constexpr std::size_t largest_read = Buffer::block_size / 4 * 3;
 
 }  // namespace
 

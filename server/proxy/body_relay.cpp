@@ -4,7 +4,7 @@
 
 namespace sluice::server {
 
-bool is_backed_up(Stream& to) { return to.output().size() > 2048; }
+bool is_backed_up(Stream& to) { return to.output().size() > Buffer::block_size / 4; }
 
 bool relay_body(BodyDecoder& body, Stream& from, Stream& to, Framing framing, Trailers trailers) {
   if (is_backed_up(to)) return false;
