@@ -1,0 +1,1 @@
+"""What every suite stands on: rows and rounds, processes, and the report."""

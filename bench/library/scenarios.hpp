@@ -1,0 +1,131 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <future>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "harness/program.hpp"
+#include "library/keys.hpp"
+#include "library/timing.hpp"
+
+// The scenarios that Sluice and folly both run. A side supplies the types `Single` and `Keyed`,
+// each made from a `Bucket`, with `try_acquire()` and `try_acquire(key)`.
+namespace bench {
+
+struct Bucket {
+  std::int64_t per_minute = 0;
+  std::int64_t burst = 0;
+};
+
+/// Admits all that one thread can ask in a run.
+inline constexpr Bucket wide_bucket{4'000'000'000, 4'000'000'000};
+/// Admits all that one key is asked in a run, and refills so slowly that the key stays live.
+inline constexpr Bucket deep_bucket{1, 10'000'000};
+
+inline void require(bool holds, const char* otherwise) {
+  if (!holds) throw std::runtime_error(otherwise);
+}
+
+auto by_key(auto& limiter) {
+  return [&limiter](const Key& key) { return limiter.try_acquire(key.view()); };
+}
+
+/// An untimed pass that must admit everything.
+void fill(auto items, auto decide) {
+  require(std::ranges::all_of(items, decide), "a call was refused while the table was filled");
+}
+
+template <class Item>
+Stopwatch time_passes(const Passes<Item>& passes, Seconds seconds, auto decide) {
+  Stopwatch stopwatch;
+  for (std::size_t pass = 1; stopwatch.elapsed() < seconds; ++pass) {
+    stopwatch.time(passes[pass], decide);
+  }
+  return stopwatch;
+}
+
+/// The timed calls are all admitted, which a side that limited nothing would also manage.
+template <class Side>
+void check_limits() {
+  typename Side::Single single(Bucket{1, 1});
+  require(single.try_acquire() && !single.try_acquire(), "the limiter does not limit");
+  typename Side::Keyed keyed(Bucket{1, 1});
+  require(keyed.try_acquire("a") && !keyed.try_acquire("a") && keyed.try_acquire("b"),
+          "the keyed limiter does not limit each key");
+}
+
+template <class Side>
+Figures time_single(const Options& options) {
+  typename Side::Single limiter(wide_bucket);
+  const Passes turns(std::vector<char>(100'000));
+  return time_passes(turns, options.seconds(), [&](char) { return limiter.try_acquire(); }).with();
+}
+
+template <class Side>
+Figures time_keyed(const Options& options) {
+  const Passes passes(make_keys(options.number("keys")));
+  const double before = resident_bytes();
+  typename Side::Keyed limiter(deep_bucket);
+  fill(passes[0], by_key(limiter));
+  const double bytes = (resident_bytes() - before) / static_cast<double>(passes[0].size());
+  return time_passes(passes, options.seconds(), by_key(limiter)).with({{"bytes", bytes}});
+}
+
+template <class Side>
+Figures time_threads(const Options& options) {
+  const Passes passes(make_keys(1'000'000));
+  typename Side::Keyed limiter(deep_bucket);
+  fill(passes[0], by_key(limiter));
+  const auto start = Clock::now();
+  const auto deadline = start + options.seconds();
+  const auto work = [&](std::span<const Key> keys) {
+    Tally tally;
+    for (std::size_t next = 0; next % 1000 != 0 || Clock::now() < deadline;) {
+      tally.count(limiter.try_acquire(keys[next].view()));
+      if (++next == keys.size()) next = 0;
+    }
+    return tally;
+  };
+  std::vector<std::future<Tally>> threads(options.number("threads"));
+  for (std::size_t index = 0; index < threads.size(); ++index) {
+    threads[index] = std::async(std::launch::async, work, passes[index + 1]);
+  }
+  Tally tally;
+  for (auto& thread : threads) tally += thread.get();
+  return tally.with({{"millions", tally.calls() / Seconds(Clock::now() - start).count() / 1e6}});
+}
+
+template <class Side>
+Figures time_growth() {
+  constexpr std::size_t keys = 4'000'000;
+  typename Side::Keyed limiter(Bucket{1, 1});
+  Tally tally;
+  Seconds longest{};
+  auto last = Clock::now();
+  for (std::size_t number = 0; number < keys; ++number) {
+    tally.count(limiter.try_acquire(Key(number).view()));
+    const auto now = Clock::now();
+    longest = std::max<Seconds>(longest, now - last);
+    last = now;
+  }
+  require(!limiter.try_acquire(Key(0).view()), "the first key was forgotten");
+  return tally.with({{"longest_us", longest.count() * 1e6}});
+}
+
+template <class Side>
+Figures time_scenario(const Options& options) {
+  check_limits<Side>();
+  const std::string& scenario = options.text("scenario");
+  if (scenario == "single") return time_single<Side>(options);
+  if (scenario == "keyed") return time_keyed<Side>(options);
+  if (scenario == "threads") return time_threads<Side>(options);
+  if (scenario == "growth") return time_growth<Side>();
+  throw std::invalid_argument("there is no scenario " + scenario);
+}
+
+}  // namespace bench

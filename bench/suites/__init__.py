@@ -1,0 +1,1 @@
+"""One module a suite. Each has `tables(settings) -> list[Table]`, and its method as docstring."""
