@@ -138,6 +138,8 @@ TEST(Mistakes, TextInALocalEncodingIsNamed) {
 TEST(Mistakes, AFileIsOneDocument) {
   expect_mistake("policies: {}\n---\nlisten: 127.0.0.1:1\n", 3, "remove the ---");
   expect_mistake("  max_body: 1KiB\npolicies: {}\n", 2, "line this up");
+  expect_mistake("max_body:\u00A01KiB # Small\npolicies: {}\n", 1, "no-break space");
+  expect_mistake("```yaml\npolicies: {}\n```\n", 1, "remove the ``` lines");
   expect_mistake(",", 1, "stray text");
 }
 

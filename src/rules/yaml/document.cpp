@@ -90,7 +90,14 @@ class Builder final : public YAML::EventHandler {
     std::size_t weight;
   };
 
-  [[noreturn]] static void refuse_document(int line) {
+  [[noreturn]] void refuse_document(int line) const {
+    // A first line without a real colon is a whole document of plain text.
+    if (root != nullptr && root->kind == Node::Kind::text) {
+      throw Mistake{
+          root->line,
+          lookalike_problem(root->text)
+              .value_or("this is not a field; write it as 'name: value', or put # before it")};
+    }
     throw Mistake{line,
                   "a rule file is one YAML document, and this starts another; remove the --- or "
                   "stray text, or line this up with the first field"};

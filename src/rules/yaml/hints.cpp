@@ -82,6 +82,7 @@ std::optional<std::string> line_problem(std::string_view line, std::string_view 
   if (contains(line.substr(0, line.find_first_not_of(" \t")), "\t")) {
     return "this line is indented with a tab; use spaces";
   }
+  if (line.starts_with("```")) return "this is a Markdown fence; remove the ``` lines";
   if (!is_unicode(line)) return std::string(not_unicode);
   if (contains(message, "flow") && contains(line, "/{")) {
     return "YAML takes the { of a pattern inside [...] or {...} for its own; put the pattern in "
