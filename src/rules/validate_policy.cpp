@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
+#include <set>
 #include <vector>
 
 #include <fmt/format.h>
@@ -68,9 +69,7 @@ void require_path_value(const std::string& name, const std::vector<Pattern>& pat
   }
 }
 
-void validate_key(const std::string& text, const std::vector<Pattern>& patterns,
-                  const EngineOptions& options) {
-  const KeyExpression key(text);
+void validate_key(const KeyExpression& key, const EngineOptions& options) {
   for (const KeyField& field : key.fields()) {
     if (field.kind == FieldKind::custom && !options.fields.contains(field.name)) {
       throw ConfigError("", fmt::format("unknown key field '{0}'; for an argument write param.{0}, "
@@ -78,7 +77,6 @@ void validate_key(const std::string& text, const std::vector<Pattern>& patterns,
                                         "header.NAME, cookie.NAME or path.NAME",
                                         field.name));
     }
-    if (field.kind == FieldKind::path) require_path_value(field.name, patterns);
     if (field.spelling == Spelling::phone && !options.phone_country) {
       throw ConfigError("",
                         "phone() cannot read a number that has no calling code; set phone_country, "
@@ -90,10 +88,19 @@ void validate_key(const std::string& text, const std::vector<Pattern>& patterns,
 void validate_limits(const Policy& policy, const std::vector<Pattern>& patterns,
                      const EngineOptions& options) {
   std::map<std::string, std::size_t> identities;
+  std::set<std::string> path_names;
   for (std::size_t i = 0; i < policy.limits.size(); ++i) {
     const Limit& limit = policy.limits[i];
     within(item_of("limits", i), [&] {
-      within("key", [&] { validate_key(limit.key, patterns, options); });
+      within("key", [&] {
+        const KeyExpression key(limit.key);
+        validate_key(key, options);
+        for (const KeyField& field : key.fields()) {
+          if (field.kind == FieldKind::path && path_names.insert(field.name).second) {
+            require_path_value(field.name, patterns);
+          }
+        }
+      });
       validate_arithmetic(limit);
       if (!limit.name.empty()) within("name", [&] { validate_name(limit.name); });
 
