@@ -24,10 +24,10 @@ constexpr std::size_t node_weight = 32;
 /// know no merge keys.
 class Builder final : public YAML::EventHandler {
  public:
-  explicit Builder(std::deque<Node>& nodes) : nodes_(nodes) {}
+  explicit Builder(std::deque<TreeNode>& nodes) : nodes_(nodes) {}
 
   /// Null if the text has no content.
-  const Node* root = nullptr;
+  const TreeNode* root = nullptr;
   /// The line of the last text read, if that was in quotes; otherwise 0.
   int quote_line = 0;
 
@@ -38,11 +38,11 @@ class Builder final : public YAML::EventHandler {
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    if (!open_.empty()) close(begin(Node::Kind::empty, mark, "", anchor));
+    if (!open_.empty()) close(begin(TreeNode::Kind::empty, mark, "", anchor));
   }
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
-    const Open scalar = begin(Node::Kind::text, mark, tag, anchor);
+    const Open scalar = begin(TreeNode::Kind::text, mark, tag, anchor);
     const bool quoted = tag == "!";
     quote_line = quoted ? scalar.node->line : 0;
     if (const auto problem = text_problem(value, quoted ? Quoting::quoted : Quoting::plain)) {
@@ -63,11 +63,11 @@ class Builder final : public YAML::EventHandler {
 
   void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value) override {
-    open_.push_back(begin(Node::Kind::list, mark, tag, anchor));
+    open_.push_back(begin(TreeNode::Kind::list, mark, tag, anchor));
   }
   void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value) override {
-    open_.push_back(begin(Node::Kind::map, mark, tag, anchor));
+    open_.push_back(begin(TreeNode::Kind::map, mark, tag, anchor));
   }
   void OnSequenceEnd() override {
     const Open innermost = open_.back();
@@ -81,18 +81,18 @@ class Builder final : public YAML::EventHandler {
 
  private:
   struct Open {
-    Node* node;
+    TreeNode* node;
     YAML::anchor_t anchor;
     std::size_t weight_before;
   };
   struct Anchored {
-    const Node* node;
+    const TreeNode* node;
     std::size_t weight;
   };
 
   [[noreturn]] void refuse_document(int line) const {
     // A first line without a real colon is a whole document of plain text.
-    if (root != nullptr && root->kind == Node::Kind::text) {
+    if (root != nullptr && root->kind == TreeNode::Kind::text) {
       throw Mistake{
           root->line,
           lookalike_problem(root->text)
@@ -103,7 +103,7 @@ class Builder final : public YAML::EventHandler {
                   "stray text, or line this up with the first field"};
   }
 
-  Open begin(Node::Kind kind, const YAML::Mark& mark, const std::string& tag,
+  Open begin(TreeNode::Kind kind, const YAML::Mark& mark, const std::string& tag,
              YAML::anchor_t anchor) {
     const int line = mark.line + 1;
     if (root != nullptr) refuse_document(line);
@@ -116,7 +116,7 @@ class Builder final : public YAML::EventHandler {
     }
     const std::size_t weight_before = weight_;
     weigh(node_weight, line);
-    return {&nodes_.emplace_back(Node{.kind = kind, .line = line}), anchor, weight_before};
+    return {&nodes_.emplace_back(TreeNode{.kind = kind, .line = line}), anchor, weight_before};
   }
 
   void close(const Open& open) {
@@ -126,7 +126,7 @@ class Builder final : public YAML::EventHandler {
     attach(*open.node);
   }
 
-  void attach(const Node& node) {
+  void attach(const TreeNode& node) {
     if (open_.empty()) {
       root = &node;
     } else {
@@ -142,14 +142,14 @@ class Builder final : public YAML::EventHandler {
   }
 
   /// Turns a map's alternating names and values into its members.
-  static void pair_items(Node& map) {
-    const std::vector<const Node*> items = std::exchange(map.items, {});
+  static void pair_items(TreeNode& map) {
+    const std::vector<const TreeNode*> items = std::exchange(map.items, {});
     std::map<std::string_view, int> lines;
-    std::vector<const Node*> merged;
+    std::vector<const TreeNode*> merged;
     for (std::size_t i = 0; i + 1 < items.size(); i += 2) {
-      const Node& name = *items[i];
-      const Node& value = *items[i + 1];
-      if (name.kind != Node::Kind::text) {
+      const TreeNode& name = *items[i];
+      const TreeNode& value = *items[i + 1];
+      if (name.kind != TreeNode::Kind::text) {
         throw Mistake{name.line,
                       "a field's name is missing or is not text; look for a stray comma, colon or "
                       "brace, or put the text in quotes"};
@@ -161,22 +161,22 @@ class Builder final : public YAML::EventHandler {
       if (name.text != "<<") {
         map.members.push_back({&name, &value});
       } else {
-        merged = value.kind == Node::Kind::list ? value.items : std::vector{&value};
+        merged = value.kind == TreeNode::Kind::list ? value.items : std::vector{&value};
       }
     }
-    for (const Node* source : merged) {
-      if (source->kind != Node::Kind::map) {
+    for (const TreeNode* source : merged) {
+      if (source->kind != TreeNode::Kind::map) {
         throw Mistake{lines["<<"],
                       "<< merges only fields; give it an alias of some, as in <<: *defaults"};
       }
-      for (const Node::Member& member : source->members) {
+      for (const TreeNode::Member& member : source->members) {
         if (lines.emplace(member.name->text, member.name->line).second)
           map.members.push_back(member);
       }
     }
   }
 
-  std::deque<Node>& nodes_;
+  std::deque<TreeNode>& nodes_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Anchored> anchors_;
   std::size_t weight_ = 0;
@@ -203,7 +203,7 @@ void parse(const std::string& text, Builder& builder) {
 /// yaml-cpp lets a quote that is never closed swallow the rest of a text that ends in a line break.
 /// With more text after that break, it notices.
 bool ends_inside_quotes(std::string_view text) {
-  std::deque<Node> nodes;
+  std::deque<TreeNode> nodes;
   Builder builder(nodes);
   try {
     parse(std::string(text) + "####", builder);
@@ -243,10 +243,10 @@ Document::Document(std::string_view source) {
 }
 
 int Document::line_of(std::string_view path) const {
-  const Node* node = root_;
+  const TreeNode* node = root_;
   int line = node->line;
   while (!path.empty()) {
-    if (node->kind == Node::Kind::list && path.starts_with('[')) {
+    if (node->kind == TreeNode::Kind::list && path.starts_with('[')) {
       const std::string_view digits = take_until(path, ']').substr(1);
       std::size_t index = 0;
       std::from_chars(digits.begin(), digits.end(), index);
@@ -256,8 +256,8 @@ int Document::line_of(std::string_view path) const {
     } else {
       if (path.starts_with('.')) path.remove_prefix(1);
       // A policy's name may hold dots, so the longest name that fits is the one meant.
-      const Node::Member* best = nullptr;
-      for (const Node::Member& member : node->members) {
+      const TreeNode::Member* best = nullptr;
+      for (const TreeNode::Member& member : node->members) {
         const std::string& name = member.name->text;
         const bool fits = path == name || (path.starts_with(name) &&
                                            (path[name.size()] == '.' || path[name.size()] == '['));

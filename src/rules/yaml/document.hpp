@@ -16,17 +16,17 @@ struct Mistake {
   std::string problem{};
 };
 
-struct Node {
+struct TreeNode {
   enum class Kind { empty, text, list, map };
   struct Member {
-    const Node* name = nullptr;
-    const Node* value = nullptr;
+    const TreeNode* name = nullptr;
+    const TreeNode* value = nullptr;
   };
 
   Kind kind = Kind::empty;
   int line = 1;
   std::string text{};
-  std::vector<const Node*> items{};
+  std::vector<const TreeNode*> items{};
   /// Each name is text, and none is repeated.
   std::vector<Member> members{};
 };
@@ -41,13 +41,13 @@ class Document {
   Document(const Document&) = delete;
   Document& operator=(const Document&) = delete;
 
-  [[nodiscard]] const Node& root() const { return *root_; }
+  [[nodiscard]] const TreeNode& root() const { return *root_; }
   /// The line of a field such as "policies.sms.limits[0].count", or else of its nearest parent.
   [[nodiscard]] int line_of(std::string_view path) const;
 
  private:
-  std::deque<Node> nodes_;
-  const Node* root_ = nullptr;
+  std::deque<TreeNode> nodes_;
+  const TreeNode* root_ = nullptr;
 };
 
 }  // namespace sluice::detail::yaml

@@ -25,7 +25,7 @@ void read(const Value& value, Upstream& out) {
 }
 
 void read(const Value& value, std::map<Reason, std::string>& out) {
-  for (const Node::Member& member :
+  for (const TreeNode::Member& member :
        value.members("a code for each kind, as in { limited: 42900 }")) {
     const std::size_t kind = choose_field(value, member, enumerator_names<Reason>());
     read(Value(value, member), out[names_of(Reason())[kind].value]);
@@ -50,7 +50,7 @@ void read(const Value& value, Policy& out) {
 }
 
 void read(const Value& value, std::map<std::string, Policy>& out) {
-  for (const Node::Member& member :
+  for (const TreeNode::Member& member :
        value.members("each policy under its name, indented and without '- '")) {
     read(Value(value, member), out[member.name->text]);
   }

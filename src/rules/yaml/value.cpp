@@ -19,7 +19,7 @@ bool is_word(std::string_view text) {
 }
 
 // A name is quoted only if it looks like one: a slip can put a piece of a secret in its place.
-std::string unknown_field(const Node::Member& member, std::span<const std::string_view> names) {
+std::string unknown_field(const TreeNode::Member& member, std::span<const std::string_view> names) {
   const std::string& name = member.name->text;
   if (auto problem = lookalike_problem(name)) return *problem;
   const std::string_view head = std::string_view(name).substr(0, name.find_first_of(":= "));
@@ -31,7 +31,7 @@ std::string unknown_field(const Node::Member& member, std::span<const std::strin
     return fmt::format("unknown field '{}'; did you mean '{}'?", name, *closest);
   }
   const std::string known = fmt::format("{}", fmt::join(names, ", "));
-  if (member.value->kind == Node::Kind::empty || !is_word(name)) {
+  if (member.value->kind == TreeNode::Kind::empty || !is_word(name)) {
     return fmt::format(
         "there is text here that is no field; quote a value that holds a comma, or use one of {}",
         known);
@@ -41,7 +41,7 @@ std::string unknown_field(const Node::Member& member, std::span<const std::strin
 
 }  // namespace
 
-Value::Value(const Value& map, const Node::Member& member)
+Value::Value(const Value& map, const TreeNode::Member& member)
     : node_(*member.value),
       directory_(map.directory_),
       line_(member.name->line),
@@ -52,7 +52,7 @@ Value::Value(const Value& list, std::size_t index)
     : node_(*list.node_.items[index]),
       directory_(list.directory_),
       // yaml-cpp places an empty item at whatever follows it.
-      line_(node_.kind == Node::Kind::empty ? list.line_ : node_.line),
+      line_(node_.kind == TreeNode::Kind::empty ? list.line_ : node_.line),
       parent_(&list),
       index_(index) {}
 
@@ -81,7 +81,7 @@ const std::string& Value::text(std::string_view wanted) const {
   return node_.text;
 }
 
-std::span<const Node::Member> Value::members(std::string_view wanted) const {
+std::span<const TreeNode::Member> Value::members(std::string_view wanted) const {
   if (!is_map()) fail_wanting(wanted);
   return node_.members;
 }
@@ -102,7 +102,7 @@ std::size_t choose(const Value& value, std::span<const std::string_view> names) 
                            : "unknown value; use " + wanted);
 }
 
-std::size_t choose_field(const Value& map, const Node::Member& member,
+std::size_t choose_field(const Value& map, const TreeNode::Member& member,
                          std::span<const std::string_view> names) {
   const auto found = std::ranges::find(names, member.name->text);
   if (found != names.end()) return found - names.begin();
@@ -118,7 +118,7 @@ void read_fields(const Value& value, std::initializer_list<Binding> fields) {
   }
   // Names come first, since a misplaced line often leaves the field above it without a value.
   std::vector<const Binding*> bindings;
-  for (const Node::Member& member : value.node().members) {
+  for (const TreeNode::Member& member : value.node().members) {
     bindings.push_back(fields.begin() + choose_field(value, member, names));
   }
   for (std::size_t i = 0; i < bindings.size(); ++i)

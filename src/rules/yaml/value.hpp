@@ -28,21 +28,21 @@ namespace sluice::detail::yaml {
 class Value {
  public:
   /// A document's root. Files that it names are found in `directory`.
-  Value(const Node& root, const std::filesystem::path& directory)
+  Value(const TreeNode& root, const std::filesystem::path& directory)
       : node_(root), directory_(directory), line_(root.line) {}
-  Value(const Value& map, const Node::Member& member);
+  Value(const Value& map, const TreeNode::Member& member);
   Value(const Value& list, std::size_t index);
 
-  [[nodiscard]] bool is_text() const { return node_.kind == Node::Kind::text; }
-  [[nodiscard]] bool is_list() const { return node_.kind == Node::Kind::list; }
-  [[nodiscard]] bool is_map() const { return node_.kind == Node::Kind::map; }
-  [[nodiscard]] const Node& node() const { return node_; }
+  [[nodiscard]] bool is_text() const { return node_.kind == TreeNode::Kind::text; }
+  [[nodiscard]] bool is_list() const { return node_.kind == TreeNode::Kind::list; }
+  [[nodiscard]] bool is_map() const { return node_.kind == TreeNode::Kind::map; }
+  [[nodiscard]] const TreeNode& node() const { return node_; }
   [[nodiscard]] const std::filesystem::path& directory() const { return directory_; }
 
   /// Fails unless this is text that is not empty. `wanted` is like "a duration, such as 30s".
   [[nodiscard]] const std::string& text(std::string_view wanted) const;
   /// Fails unless this is a map.
-  [[nodiscard]] std::span<const Node::Member> members(std::string_view wanted) const;
+  [[nodiscard]] std::span<const TreeNode::Member> members(std::string_view wanted) const;
 
   [[noreturn]] void fail(std::string_view problem) const { fail_at(line_, problem); }
   [[noreturn]] void fail_at(int line, std::string_view problem) const;
@@ -52,7 +52,7 @@ class Value {
  private:
   [[nodiscard]] std::string path() const;
 
-  const Node& node_;
+  const TreeNode& node_;
   const std::filesystem::path& directory_;
   int line_;
   const Value* parent_ = nullptr;
@@ -84,7 +84,7 @@ template <class Enum>
 /// Which of `names` this text is.
 [[nodiscard]] std::size_t choose(const Value& value, std::span<const std::string_view> names);
 /// Which of `names` this member of a map has.
-[[nodiscard]] std::size_t choose_field(const Value& map, const Node::Member& member,
+[[nodiscard]] std::size_t choose_field(const Value& map, const TreeNode::Member& member,
                                        std::span<const std::string_view> names);
 
 template <class Enum>
