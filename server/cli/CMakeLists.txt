@@ -9,7 +9,3 @@ target_link_libraries(sluice_command PRIVATE sluice_server CLI11::CLI11 fmt::fmt
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 install(TARGETS sluice_command)
-
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/server/proxy/serve.cpp)
-  set_target_properties(sluice_command PROPERTIES EXCLUDE_FROM_ALL ON)
-endif()
