@@ -22,7 +22,10 @@ std::optional<Address> take_v4(std::string_view& text) {
   const char* const end = next + text.size();
   std::uint64_t bits = 0;
   for (int i = 0; i < 4; ++i) {
-    if (i != 0 && (next == end || *next++ != '.')) return std::nullopt;
+    if (i != 0) {
+      if (next == end || *next != '.') return std::nullopt;
+      ++next;
+    }
     const char* const first = next;
     unsigned octet = 0;
     while (next != end && next - first < 3 && is_digit(*next)) octet = octet * 10 + (*next++ - '0');

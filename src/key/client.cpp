@@ -1,6 +1,7 @@
 #include "key/client.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include <sluice/error.hpp>
@@ -19,7 +20,8 @@ std::string_view take_last(std::string_view& list, char separator, char other_se
   for (bool quoted = false; start > 0; --start) {
     const char c = list[start - 1];
     if (!quoted && (c == separator || c == other_separator)) break;
-    if (c == '"' && !(quoted && start > 1 && list[start - 2] == '\\')) quoted = !quoted;
+    const bool escaped = quoted && start > 1 && list[start - 2] == '\\';
+    if (c == '"' && !escaped) quoted = !quoted;
   }
   const std::string_view item = list.substr(start);
   list = list.substr(0, start > 0 ? start - 1 : 0);
@@ -75,9 +77,9 @@ ClientAddress ProxyTrust::client_of(const Call& call) const {
 
 ClientAddress ProxyTrust::behind(Address proxy, const HttpRequest& request) const {
   ClientAddress client{Origin::trusted_peer, proxy};
-  for (auto line = request.headers.rbegin(); line != request.headers.rend(); ++line) {
-    if (!equals_ignoring_case(line->name, header_)) continue;
-    for (std::string_view list = line->value; !list.empty();) {
+  for (const Field& line : std::views::reverse(request.headers)) {
+    if (!equals_ignoring_case(line.name, header_)) continue;
+    for (std::string_view list = line.value; !list.empty();) {
       const std::string_view item = take_last(list, ',', is_rfc7239_ ? ',' : ' ');
       if (item.empty()) continue;
       const std::optional<Address> hop = Address::parse(is_rfc7239_ ? forwarded_for(item) : item);

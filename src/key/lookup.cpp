@@ -231,7 +231,7 @@ bool SessionLookup::recall(std::string_view headers, std::optional<std::string>&
   return asks_->recall(headers, user);
 }
 
-void SessionLookup::ask(Session session, std::function<void(LookupAnswer)> done) {
+void SessionLookup::ask(const Session& session, std::function<void(LookupAnswer)> done) {
   // Once `done` is queued, it may destroy this lookup before the lock is given up.
   const std::shared_ptr<Asks> asks = asks_;
   if (std::optional<LookupAnswer> answer = asks->ask(session, done, getter_)) {

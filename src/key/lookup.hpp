@@ -42,7 +42,7 @@ class SessionLookup {
 
   /// Calls `done` once, before returning or on the lookup's own thread. `done` may drop the last
   /// reference to the lookup's owner.
-  void ask(Session session, std::function<void(LookupAnswer)> done);
+  void ask(const Session& session, std::function<void(LookupAnswer)> done);
 
  private:
   class Asks;

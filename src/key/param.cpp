@@ -130,10 +130,8 @@ class ParamSearch {
 
   void read_field(NameMatch match, std::string_view value) {
     if (match.fit == NameFit::child) return refuse(not_scalar);
-    if (match.fit == NameFit::parent && !value.starts_with('{') &&
-        !(looks_like_json(value) && value.find('{') != value.npos)) {
-      return;
-    }
+    const bool holds_object = looks_like_json(value) && value.find('{') != value.npos;
+    if (match.fit == NameFit::parent && !holds_object) return;
     // Even equal values: Express would make a list of them.
     if (std::exchange(seen_field_, true)) return refuse("gives it twice");
     match.fit == NameFit::same ? offer(value) : read_json(value, match.rest);

@@ -35,9 +35,11 @@ FieldReading append_request(KeyBuffer& out, const Call& call) {
   if (call.params.size() == 0 && call.http != nullptr) {
     hash.add_item(call.http->method).add_item(call.http->target).add_item(call.http->body);
   } else {
-    std::vector<Field> arguments(call.params.begin(), call.params.end());
-    std::ranges::stable_sort(arguments, {}, &Field::name);
-    for (const Field& argument : arguments) hash.add_item(argument.name).add_item(argument.value);
+    // By name, and within one name in the order given.
+    std::vector<std::pair<std::string_view, const Field*>> arguments;
+    for (const Field& argument : call.params) arguments.emplace_back(argument.name, &argument);
+    std::ranges::sort(arguments);
+    for (const auto& [name, argument] : arguments) hash.add_item(name).add_item(argument->value);
   }
   append_digest(out, hash.finish());
   return FieldReading::found("the whole request");
