@@ -62,6 +62,8 @@ TEST(Demo, ItsCurlLinesDoWhatItSays) {
 }
 
 TEST(Demo, ASignalStopsBothServers) {
+  // A background job ignores SIGINT, and a shell that inherits that cannot trap it.
+  std::signal(SIGINT, SIG_DFL);
   for (const int signal : {SIGINT, SIGTERM}) {
     const int service_port = free_port();
     Demo demo(0, service_port);
