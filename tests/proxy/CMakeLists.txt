@@ -1,0 +1,12 @@
+if(NOT SLUICE_SERVER)
+  return()
+endif()
+
+sluice_test(proxy CONCURRENT
+  SOURCES bad_input_test.cpp headers_test.cpp lifecycle_test.cpp limits_test.cpp messages_test.cpp
+    proxy_fixture.cpp streaming_test.cpp upstream_test.cpp
+  LIBRARIES sluice_server sluice_test_support)
+
+sluice_test(proxy_process SOURCES process_test.cpp LIBRARIES sluice_test_support)
+add_dependencies(proxy_process_test sluice_command)
+target_compile_definitions(proxy_process_test PRIVATE SLUICE_COMMAND="$<TARGET_FILE:sluice_command>")

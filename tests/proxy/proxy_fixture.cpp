@@ -1,0 +1,46 @@
+#include "proxy/proxy_fixture.hpp"
+
+#include <algorithm>
+
+namespace sluice::test {
+
+std::string loopback_url(int port) { return "http://127.0.0.1:" + std::to_string(port); }
+
+Proxy::Proxy(const std::string& upstream, const std::string& rules, server::ServerOptions options)
+    : engine_({.clock = limit_clock_}) {
+  const std::string listen = rules.starts_with("listen:") ? "" : "listen: 127.0.0.1:0\n";
+  const Rules parsed = parse_rules(listen + "upstream: " + upstream + "\n" + rules);
+  engine_.load(parsed);
+  options.threads = std::max(options.threads, 1U);
+  options.clock = sweep_clock_;
+  options.log = [this](LogLevel /*level*/, std::string_view line) {
+    const std::scoped_lock lock(mutex_);
+    log_.emplace_back(line);
+  };
+  port_ = server_.emplace(engine_, parsed, options).address().port;
+}
+
+void Proxy::elapse(Duration time) {
+  await_sweeps();
+  sweep_clock_->time.advance(time);
+  await_sweeps();
+}
+
+void Proxy::await_sweeps() const {
+  const unsigned enough = sweep_clock_->reads + 2 * server_->threads();
+  ASSERT_TRUE(wait_until([&] { return sweep_clock_->reads >= enough || server_->finished(); }));
+}
+
+std::vector<std::string> Proxy::log() const {
+  const std::scoped_lock lock(mutex_);
+  return log_;
+}
+
+Socket Wire::forward(std::string_view request) {
+  client.send(request);
+  Socket upstream = accept();
+  forwarded = read_head(upstream);
+  return upstream;
+}
+
+}  // namespace sluice::test
