@@ -72,7 +72,8 @@ Server::Server(const Engine& engine, const Rules& rules, const ServerOptions& op
   self.address = {.host = bound.address(), .port = bound.port()};
 
   const unsigned count = options.threads > 0 ? options.threads : usable_cores();
-  while (self.workers.size() < count) self.workers.emplace_back(self.shared);
+  while (self.workers.size() < count)
+    self.workers.emplace_back(self.shared, options.sweep_interval);
   self.acceptor.emplace(
       self.workers.front().loop(), std::move(listener),
       [&self](Descriptor socket, const Endpoint& peer) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -17,6 +19,8 @@ struct ServerOptions {
   unsigned threads = 0;
   /// For timeouts. The system's if unset.
   std::shared_ptr<const Clock> clock{};
+  /// How often timeouts are checked; under a second. Each may be late by twice this.
+  Duration sweep_interval = std::chrono::milliseconds(100);
   /// Discarded if unset.
   LogSink log{};
   /// Looks up an upstream's name, on a thread of its own that may outlive the server.

@@ -5,14 +5,12 @@
 namespace sluice::server {
 namespace {
 
-constexpr std::chrono::milliseconds sweep_interval{100};
-
 /// The worker that runs on this thread.
 thread_local const Worker* current = nullptr;
 
 }  // namespace
 
-Worker::Worker(SharedContext& shared)
+Worker::Worker(SharedContext& shared, Duration sweep_interval)
     : context_(shared), ticker_(context_.loop, sweep_interval, [this] { sweep(); }) {}
 
 void Worker::start() {

@@ -15,7 +15,7 @@ namespace sluice::server {
 /// A thread, its event loop, and the connections that it serves. Thread-safe once started.
 class Worker {
  public:
-  explicit Worker(SharedContext& shared);
+  Worker(SharedContext& shared, Duration sweep_interval);
   ~Worker() { stop(); }
 
   /// For other work on the same thread. Not thread-safe.

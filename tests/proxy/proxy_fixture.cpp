@@ -13,6 +13,7 @@ Proxy::Proxy(const std::string& upstream, const std::string& rules, server::Serv
   engine_.load(parsed);
   options.threads = std::max(options.threads, 1U);
   options.clock = sweep_clock_;
+  options.sweep_interval = 20ms;
   options.log = [this](LogLevel /*level*/, std::string_view line) {
     const std::scoped_lock lock(mutex_);
     log_.emplace_back(line);

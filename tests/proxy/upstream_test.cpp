@@ -150,9 +150,7 @@ TEST(Upstreams, OfAPolicyHaveTheirOwnAddressAndTimeout) {
 }
 
 TEST(Upstreams, ThatAreDownGive502AndFewLogLines) {
-  const Listener closed;
-  const int port = closed.port();
-  closed.shut_down();
+  const int port = free_port();
   Proxy proxy(loopback_url(port));
   Socket client = proxy.connect();
   for (int i = 0; i < 50; ++i) {
