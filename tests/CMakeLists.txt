@@ -3,17 +3,22 @@ find_package(GTest REQUIRED)
 add_custom_target(tests)
 add_custom_target(concurrent_tests)
 
-# One test program, NAME_test, which sees the library's private headers and tests/.
-# CONCURRENT ones also run under ThreadSanitizer.
-function(sluice_test name)
-  cmake_parse_arguments(arg "CONCURRENT" "" "SOURCES;LIBRARIES" ${ARGN})
-  set(target ${name}_test)
-  add_executable(${target} ${arg_SOURCES})
+# Test code sees the library's private headers and tests/.
+function(sluice_test_settings target)
   sluice_own_target(${target})
   # Optimising assertions would double the build time and test nothing more.
   target_compile_options(${target} PRIVATE -O0)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(${target} PRIVATE sluice fmt::fmt GTest::gmock_main ${arg_LIBRARIES})
+  target_link_libraries(${target} PRIVATE sluice fmt::fmt GTest::gmock_main)
+endfunction()
+
+# One test program, NAME_test. CONCURRENT ones also run under ThreadSanitizer.
+function(sluice_test name)
+  cmake_parse_arguments(arg "CONCURRENT" "" "SOURCES;LIBRARIES" ${ARGN})
+  set(target ${name}_test)
+  add_executable(${target} ${arg_SOURCES})
+  sluice_test_settings(${target})
+  target_link_libraries(${target} PRIVATE ${arg_LIBRARIES})
   add_test(NAME ${name} COMMAND ${target} --gtest_brief=1)
   add_dependencies(tests ${target})
   if(arg_CONCURRENT)
@@ -28,5 +33,6 @@ add_subdirectory(guard)
 add_subdirectory(key)
 add_subdirectory(limiter)
 add_subdirectory(proxy)
+add_subdirectory(redis)
 add_subdirectory(rules)
 add_subdirectory(store)

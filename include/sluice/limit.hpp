@@ -50,6 +50,9 @@ struct Limit {
   /// Told to a caller that this limit refuses.
   std::string message{};
   OnMissing on_missing = OnMissing::per_address;
+  /// On Redis, lets each node lease permits of a busy key and spend them by itself for this long.
+  /// A permit may then be used up to this long after it was counted.
+  std::optional<Duration> sync{};
 };
 
 /// What is left of one limit for one key.

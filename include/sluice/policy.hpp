@@ -31,12 +31,25 @@ struct Refusal {
   std::map<Reason, std::string> codes{};
 };
 
+/// What a policy's limits do while Redis fails.
+enum class OnStoreError {
+  /// Count in this node's memory, which may admit `count` on each node.
+  local,
+  /// Refuse with 503.
+  reject,
+  /// Admit uncounted.
+  allow,
+};
+
 /// The protections of one endpoint or function.
 struct Policy {
   /// Patterns such as "POST /sms/send", "/users/{id}" or "/**". A `Guard` needs none.
   std::vector<std::string> match{};
   /// Decided together: a call that one refuses spends nothing of the others.
   std::vector<Limit> limits{};
+  OnStoreError on_store_error = OnStoreError::local;
+  /// A field that is part of every limit's key, by which the policy is spread over a Redis Cluster.
+  std::string shard_by{};
   /// In place of the rule file's. An empty `url` keeps the file's.
   std::optional<Upstream> upstream{};
   /// In place of the rule file's.

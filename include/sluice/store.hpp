@@ -1,7 +1,12 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <string>
+#include <vector>
+
+#include <sluice/clock.hpp>
 
 namespace sluice {
 
@@ -9,6 +14,26 @@ inline constexpr std::size_t default_max_keys = std::size_t{1} << 22;
 
 /// Where an engine keeps its counts.
 struct StoreOptions {
+  /// Such as "redis://user:password@host:6379/0", "rediss://…" for TLS, or
+  /// "unix:///run/redis.sock". A cluster or Sentinels may be given as several hosts, with commas.
+  /// Memory if empty.
+  std::string redis{};
+  /// Begins every Redis key. Nodes share their counts if they share this.
+  std::string prefix = "sluice";
+  /// How long Redis may stay silent before it counts as down.
+  Duration timeout = std::chrono::milliseconds(100);
+  /// The name under which Sentinels watch the primary. `redis` then lists the Sentinels.
+  std::string sentinel{};
+  /// In place of the one in `redis`.
+  std::string password{};
+  /// For Sentinels that ask for their own.
+  std::string sentinel_user{};
+  std::string sentinel_password{};
+  /// PEM authorities to trust in place of the system's.
+  std::string ca_file{};
+  /// A PEM certificate and its key, for a Redis that asks clients for one.
+  std::string cert_file{};
+  std::string key_file{};
   /// The most keys held in memory; a caller counted by three limits is three keys. Past it, new
   /// keys share overflow counters, and nothing that was spent is forgotten.
   std::size_t max_keys = default_max_keys;
@@ -22,6 +47,24 @@ struct StoreStats {
   std::size_t max_keys = 0;
   /// Admissions counted on a shared overflow counter because the table was full.
   std::uint64_t overflowed = 0;
+  /// Calls that followed their `on_store_error` because Redis failed.
+  std::uint64_t store_errors = 0;
 };
+
+/// One result of `diagnose`.
+struct Finding {
+  enum class Level { ok, warning, fault };
+
+  Level level = Level::ok;
+  /// Such as "eviction".
+  std::string check{};
+  std::string detail{};
+  /// What to change, unless all is well.
+  std::string remedy{};
+};
+
+/// Connects to the store and checks that Sluice can rely on it. Blocks, and spends nobody's quota.
+/// Throws `ConfigError`.
+[[nodiscard]] std::vector<Finding> diagnose(const StoreOptions& store);
 
 }  // namespace sluice

@@ -24,6 +24,11 @@ struct CheckArguments {
 };
 int run(const CheckArguments& arguments);
 
+struct DoctorArguments {
+  std::string rules{};
+};
+int run(const DoctorArguments& arguments);
+
 /// The options mean what curl's do.
 struct ExplainArguments {
   std::string rules{};

@@ -24,6 +24,7 @@ class CommandLine {
     add_serve();
     add_check();
     add_explain();
+    add("doctor", "Check the store, and say what to change", doctor_);
   }
 
   int execute(int argc, char** argv) {
@@ -76,6 +77,7 @@ class CommandLine {
   ServeArguments serve_;
   CheckArguments check_;
   ExplainArguments explain_;
+  DoctorArguments doctor_;
   int status_ = 0;
 };
 

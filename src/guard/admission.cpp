@@ -9,30 +9,42 @@ Admission::Need Admission::read(std::span<const Applied> policies, KeyReader& re
   group_.charges.clear();
   group_.text.clear();
   sources_.clear();
-  for (const auto& [plan, pattern] : policies) {
-    KeyStatus status = KeyStatus::skipped;
-    TextRange subject;
-    for (const PlannedLimit& limit : plan->limits) {
-      if (!limit.repeats_key) {
-        subject.offset = static_cast<std::uint32_t>(group_.text.size());
-        status = reader.append(limit.key, limit.on_missing, pattern, group_.text);
-        subject.size = static_cast<std::uint32_t>(group_.text.size()) - subject.offset;
-      }
-      if (status == KeyStatus::skipped) continue;
-      if (status == KeyStatus::needs_lookup) return Need::lookup;
-      if (status == KeyStatus::refused) {
-        rejection_ = reader.rejection();
-        rejection_->policy = plan->name;
-        rejection_->limit = limit.label;
-        return Need::nothing;
-      }
-      group_.charges.push_back({.meter = limit.meter.get(), .subject = subject});
-      sources_.push_back({plan, &limit});
-    }
+  for (const Applied& policy : policies) {
+    const KeyStatus status = read_limits(policy, reader);
+    if (status == KeyStatus::needs_lookup) return Need::lookup;
+    if (status == KeyStatus::refused) return Need::nothing;
   }
   if (!group_.charges.empty()) return Need::store;
   group_.status = GroupStatus::applied;
   return Need::nothing;
+}
+
+KeyStatus Admission::read_limits(const Applied& policy, KeyReader& reader) {
+  const Plan& plan = *policy.plan;
+  const auto read_key = [&](const KeyExpression& key, OnMissing on_missing, TextRange& range) {
+    range.offset = static_cast<std::uint32_t>(group_.text.size());
+    const KeyStatus status = reader.append(key, on_missing, policy.pattern, group_.text);
+    range.size = static_cast<std::uint32_t>(group_.text.size()) - range.offset;
+    return status;
+  };
+  KeyStatus status = KeyStatus::skipped;
+  TextRange subject;
+  TextRange shard;
+  for (const PlannedLimit& limit : plan.limits) {
+    if (!limit.repeats_key) status = read_key(limit.key, limit.on_missing, subject);
+    if (status == KeyStatus::skipped) continue;
+    if (status == KeyStatus::refused) {
+      rejection_ = reader.rejection();
+      rejection_->policy = plan.name;
+      rejection_->limit = limit.label;
+    }
+    if (status != KeyStatus::found) return status;
+    // The key holds this field, so it can be read.
+    if (plan.shard && shard.size == 0) read_key(*plan.shard, OnMissing::shared, shard);
+    group_.charges.push_back({.meter = limit.meter.get(), .subject = subject, .shard = shard});
+    sources_.push_back({&plan, &limit});
+  }
+  return KeyStatus::found;
 }
 
 Permit Admission::permit() {
@@ -46,6 +58,7 @@ Permit Admission::permit() {
 Permit Admission::admitted() const {
   std::optional<Quota> tightest;
   for (const Charge& charge : group_.charges) {
+    if (charge.waived) continue;
     const Quota left = quota(charge.meter->spec().rule, charge.reading);
     if (!tightest ||
         std::pair(left.remaining, -left.reset) < std::pair(tightest->remaining, -tightest->reset)) {

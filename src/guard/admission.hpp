@@ -44,6 +44,7 @@ class Admission {
     const PlannedLimit* limit;
   };
 
+  KeyStatus read_limits(const Applied& policy, KeyReader& reader);
   [[nodiscard]] Permit admitted() const;
   [[nodiscard]] Permit limited() const;
 

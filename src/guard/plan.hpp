@@ -45,6 +45,7 @@ struct Plan : std::enable_shared_from_this<Plan> {
   std::shared_ptr<const Context> context;
   std::string name;
   std::vector<PlannedLimit> limits;
+  std::optional<KeyExpression> shard;
   bool needs_body = false;
 };
 

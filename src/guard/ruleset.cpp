@@ -16,6 +16,7 @@ Ruleset::Exits make_exits(std::optional<Upstream> upstream, const std::optional<
 
 Ruleset::Ruleset(const Rules& rules, std::shared_ptr<const Context> shared)
     : context(std::move(shared)),
+      routes(rules.max_body),
       exits(make_exits(rules.upstream, rules.refusal, rules)),
       replies(rules),
       max_body(rules.max_body) {

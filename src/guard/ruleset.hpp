@@ -54,6 +54,7 @@ struct Route::Impl {
   template <class Value>
   const Value* most_specific(std::optional<Value> detail::Ruleset::Exits::* member) const {
     for (const detail::RouteMatch& match : matched.matches) {
+      if (match.presumed) continue;
       if (const auto& value = rules->policies[match.policy].exits.*member) return &*value;
     }
     const auto& value = rules->exits.*member;

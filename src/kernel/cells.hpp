@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <new>
@@ -42,6 +43,19 @@ class Cells {
     if (older_size() == 0) return clear();
     total_ -= older_->at(0).count;
     ++older_->head;
+    --older_->size;
+  }
+
+  /// Takes up to `count` permits out of a cell, and removes it if none is left.
+  void reduce(std::uint32_t index, std::int64_t count) {
+    Cell& cell = index < older_size() ? older_->at(index) : newest_;
+    const auto taken = static_cast<std::uint32_t>(std::min(count, std::int64_t{cell.count}));
+    cell.count -= taken;
+    total_ -= taken;
+    if (cell.count > 0 || older_size() == 0) return;
+    if (index == 0) return pop_oldest();
+    if (index == older_size()) newest_ = older_->at(index - 1);
+    for (; index + 1 < older_size(); ++index) older_->at(index) = older_->at(index + 1);
     --older_->size;
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
 
@@ -76,8 +77,29 @@ inline Reading spend(const PaceRule& rule, PaceState& state, std::int64_t cost, 
   return {true, owed.whole, owed.part};
 }
 
-/// Carries the permits spent under one rule over to another, up to an empty bucket.
+/// What `refund` needs to know of a spending that gave this reading at `now`.
+inline Micros receipt(const PaceRule& /*rule*/, const Reading& reading, Micros now) {
+  return now + reading.time;
+}
+
+/// Gives `cost` back, less what time has refilled of it already.
+inline void refund(const PaceRule& rule, PaceState& state, std::int64_t cost, Micros receipt,
+                   Micros now) {
+  const Span owed = debt(state, now);
+  const Span back =
+      std::min({rule.price(cost), owed, receipt < now ? Span{} : Span{receipt - now + 1}});
+  set_debt(state, rule.span(rule.units(owed) - rule.units(back)), now);
+}
+
+/// Makes the state at least as spent as another store's, which gave this reading for `spent`.
+inline void follow(const PaceRule& /*rule*/, PaceState& state, const Reading& reading,
+                   std::int64_t /*spent*/, Micros now) {
+  set_debt(state, std::max(debt(state, now), Span{reading.time, reading.amount}), now);
+}
+
+/// Carries the permits spent at one rate over to another, up to an empty bucket.
 inline void convert(PaceState& state, const PaceRule& from, const PaceRule& to, Micros now) {
+  if (from.count == to.count && from.per == to.per) return;
   const Wide spent = from.units(debt(state, now));
   const Wide permits = spent / from.per;
   const Wide fraction = (spent % from.per * to.per + from.per - 1) / from.per;

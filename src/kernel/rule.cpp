@@ -57,4 +57,17 @@ Micros wait(const Rule& rule, const Reading& reading, std::int64_t cost) {
   return owed.whole - pace->capacity.whole + (owed.part > pace->capacity.part);
 }
 
+Micros longest_wait(const Rule& rule, std::int64_t cost) {
+  const auto* pace = std::get_if<PaceRule>(&rule);
+  return pace ? round_up(pace->price(cost)) : std::get<WindowRule>(rule).per;
+}
+
+Reading without(const Rule& rule, Reading reading, std::int64_t permits) {
+  const auto* pace = std::get_if<PaceRule>(&rule);
+  if (pace == nullptr) return {reading.fits, reading.time, reading.amount - permits};
+  const Wide owed = pace->units({reading.time, reading.amount}) - Wide{permits} * pace->per;
+  const Span left = pace->span(std::max<Wide>(owed, 0));
+  return {reading.fits, left.whole, left.part};
+}
+
 }  // namespace sluice::detail

@@ -22,4 +22,15 @@ using Rule = std::variant<PaceRule, WindowRule>;
 /// After a reading that does not fit, how long until `cost` would.
 [[nodiscard]] Micros wait(const Rule& rule, const Reading& reading, std::int64_t cost);
 
+/// The longest that `wait` can be while the rule stays the same.
+[[nodiscard]] Micros longest_wait(const Rule& rule, std::int64_t cost);
+
+/// The reading as it would be had `permits` of it not been spent.
+[[nodiscard]] Reading without(const Rule& rule, Reading reading, std::int64_t permits);
+
+/// The most that can be spent at once.
+[[nodiscard]] inline std::int64_t most(const Rule& rule) {
+  return std::visit([](const auto& kind) { return kind.most(); }, rule);
+}
+
 }  // namespace sluice::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "kernel/cells.hpp"
@@ -55,6 +56,38 @@ inline Reading spend(const WindowRule& rule, Cells& cells, std::int64_t cost, Mi
     cells.push({now, count});
   }
   return {true, cells[0].at + rule.per - now, cells.total()};
+}
+
+inline Micros receipt(const WindowRule& /*rule*/, const Reading& /*reading*/, Micros now) {
+  return now;
+}
+
+/// Gives `cost` back to the cell that was charged, unless that has lapsed.
+inline void refund(const WindowRule& rule, Cells& cells, std::int64_t cost, Micros receipt,
+                   Micros now) {
+  drop_lapsed(rule, cells, now);
+  if (cells.empty() || receipt <= now - rule.per) return;
+  std::uint32_t index = cells.size() - 1;
+  if (rule.width == WindowRule::fixed) {
+    if (cells.newest().at <= receipt) cells.reduce(index, cost);
+    return;
+  }
+  while (index > 0 && cells[index - 1].at >= receipt) --index;
+  const Micros moved = cells[index].at - receipt;
+  if (moved >= 0 && moved < rule.width) cells.reduce(index, cost);
+}
+
+/// When the other store's permits were spent is unknown, so they count as spent now.
+inline void follow(const WindowRule& rule, Cells& cells, const Reading& reading, std::int64_t spent,
+                   Micros now) {
+  drop_lapsed(rule, cells, now);
+  const std::int64_t missing =
+      std::max(spent, std::min(reading.amount, rule.count) - cells.total());
+  if (missing == 0) return;
+  while (!cells.empty() && cells.total() + missing > rule.count)
+    cells.reduce(0, cells.total() + missing - rule.count);
+  const bool opens = rule.width == WindowRule::fixed && cells.empty();
+  spend(rule, cells, missing, opens ? now + reading.time - rule.per : now);
 }
 
 inline Micros lapses_at(const Cells& cells, Micros per) {

@@ -23,7 +23,6 @@ constexpr std::string_view listen_remedy =
     "write host:port, such as 127.0.0.1:8080, or 0.0.0.0:8080 for every interface";
 constexpr std::string_view upstream_remedy = "write it like http://127.0.0.1:3000";
 constexpr std::string_view origin_remedy = "write it like https://app.example.com";
-constexpr int no_port = -1;
 
 [[noreturn]] void refuse(std::string_view cause, std::string_view remedy) {
   throw ConfigError("", fmt::format("{}; {}", cause, remedy));
@@ -56,7 +55,9 @@ std::string parse_host_name(std::string_view text, std::string_view remedy) {
   return host;
 }
 
-HostPort parse_authority(std::string_view text, std::string_view remedy) {
+}  // namespace
+
+HostPort detail::parse_authority(std::string_view text, std::string_view remedy) {
   if (text.find('@') != std::string_view::npos) {
     refuse("a user name or password is not supported here", remedy);
   }
@@ -85,8 +86,7 @@ HostPort parse_authority(std::string_view text, std::string_view remedy) {
   return address;
 }
 
-/// Removes "scheme://" and returns the scheme, in lower case.
-std::string take_scheme(std::string_view& url, std::string_view remedy) {
+std::string detail::take_scheme(std::string_view& url, std::string_view remedy) {
   const std::size_t size = url.find("://");
   if (size == 0 || size == std::string_view::npos) refuse("the scheme is missing", remedy);
   std::string scheme(url.substr(0, size));
@@ -94,8 +94,6 @@ std::string take_scheme(std::string_view& url, std::string_view remedy) {
   url.remove_prefix(size + 3);
   return scheme;
 }
-
-}  // namespace
 
 HostPort listen_address(std::string_view listen) {
   if (listen.find('/') != std::string_view::npos) refuse("is a URL or a path", listen_remedy);

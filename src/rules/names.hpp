@@ -32,6 +32,12 @@ constexpr auto names_of(OnMissing) {
       {{"per_address", per_address}, {"shared", shared}, {"reject", reject}, {"skip", skip}});
 }
 
+constexpr auto names_of(OnStoreError) {
+  using enum OnStoreError;
+  return std::to_array<Named<OnStoreError>>(
+      {{"local", local}, {"reject", reject}, {"allow", allow}});
+}
+
 constexpr auto names_of(QuotaHeaders) {
   using enum QuotaHeaders;
   return std::to_array<Named<QuotaHeaders>>({{"ratelimit", ratelimit},

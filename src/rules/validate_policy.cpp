@@ -12,6 +12,7 @@
 #include "rules/identity.hpp"
 #include "rules/names.hpp"
 #include "rules/pattern.hpp"
+#include "rules/shard.hpp"
 #include "rules/validate.hpp"
 #include "text/printable.hpp"
 
@@ -40,6 +41,18 @@ void validate_burst(const Limit& limit) {
       __int128_t{max_fill_time.count()} * limit.count) {
     throw ConfigError("burst",
                       "the bucket would take over 50 years to fill; lower burst or raise the rate");
+  }
+}
+
+void validate_sync(const Limit& limit) {
+  require_between("sync", *limit.sync, 10ms, 1min);
+  if (limit.algorithm == Algorithm::leaky_bucket) {
+    throw ConfigError(
+        "sync", "a leaky_bucket holds one permit, which cannot be shared out; use a token_bucket");
+  }
+  if (*limit.sync > limit.per) {
+    throw ConfigError("sync",
+                      "is longer than per, so permits would outlive their period; shorten it");
   }
 }
 
@@ -102,6 +115,7 @@ void validate_limits(const Policy& policy, const std::vector<Pattern>& patterns,
         }
       });
       validate_arithmetic(limit);
+      if (limit.sync) validate_sync(limit);
       if (!limit.name.empty()) within("name", [&] { validate_name(limit.name); });
 
       const auto [earlier, is_new] = identities.emplace(limit_identity(limit), i);
@@ -151,6 +165,7 @@ void validate(std::string_view name, const Policy& policy, const EngineOptions& 
       patterns.push_back(within(item_of("match", patterns.size()), [&] { return Pattern(text); }));
     }
     validate_limits(policy, patterns, options);
+    within("shard_by", [&] { (void)shard_key(policy); });
     if (policy.upstream) within("upstream", [&] { validate(*policy.upstream); });
     if (policy.refusal) within("refusal", [&] { validate(*policy.refusal); });
   });

@@ -8,6 +8,7 @@
 #include "rules/address.hpp"
 #include "rules/field_check.hpp"
 #include "rules/validate.hpp"
+#include "store/redis/settings.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -115,6 +116,13 @@ void validate_all(const Rules& rules, const EngineOptions& engine_options, UserS
 void validate(const StoreOptions& store) {
   if (store.max_keys < 1) {
     throw ConfigError("store.max_keys", "0 leaves no room for any key; use at least 1");
+  }
+  if (!store.redis.empty()) {
+    within("store", [&] { (void)redis::Settings(store); });
+  } else if (store != StoreOptions{.max_keys = store.max_keys}) {
+    throw ConfigError(
+        "store",
+        "has settings for Redis but no address; add one, such as redis: redis://127.0.0.1:6379");
   }
 }
 

@@ -1,1 +1,5 @@
-target_sources(sluice PRIVATE open.cpp memory/janitor.cpp memory/memory_store.cpp)
+target_sources(sluice PRIVATE
+  open.cpp
+  memory/memory_store.cpp
+  shared/lease_book.cpp shared/leases.cpp shared/refusal_cache.cpp shared/shared_store.cpp)
+add_subdirectory(redis)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -9,6 +10,7 @@
 
 #include <fmt/format.h>
 #include <boost/container/small_vector.hpp>
+#include <sluice/policy.hpp>
 #include <sluice/store.hpp>
 
 #include "kernel/reading.hpp"
@@ -21,6 +23,11 @@ struct MeterSpec {
   /// Meters of one policy, identity and kernel share their counts.
   std::string identity;
   Rule rule;
+  /// Whether `identity` is a name, which may hold any character.
+  bool named = false;
+  OnStoreError on_store_error = OnStoreError::local;
+  /// How long a node may hold leased permits; zero for no leases.
+  Micros sync = 0;
 };
 
 /// One limit, as a store has prepared it. Only that store's groups may name it.
@@ -32,9 +39,17 @@ class Meter {
   virtual ~Meter() = default;
 
   [[nodiscard]] const MeterSpec& spec() const { return spec_; }
+  /// Different for every meter that the process ever makes.
+  [[nodiscard]] std::uint64_t serial() const { return serial_; }
 
  private:
+  static std::uint64_t next_serial() {
+    static std::atomic<std::uint64_t> last = 0;
+    return ++last;
+  }
+
   MeterSpec spec_;
+  std::uint64_t serial_ = next_serial();
 };
 
 /// A part of `Group::text`, which stays right when the group moves.
@@ -49,9 +64,29 @@ struct TextRange {
 struct Charge {
   const Meter* meter = nullptr;
   TextRange subject{};
+  /// Set if the policy is spread by a field: that field's part of the subject.
+  TextRange shard{};
   std::int64_t cost = 1;
   /// Set by the store: after the spending if the group was applied, and otherwise before it.
   Reading reading{};
+  /// Set by the store when it spends, and given to it for a refund.
+  Micros receipt = 0;
+  /// Set by a store whose reading includes permits that may yet be given back.
+  bool provisional = false;
+  /// Set by a store that failed and lets the charge pass, with no reading.
+  bool waived = false;
+  /// A store's own note that it has paid the charge from a lease.
+  bool leased = false;
+};
+
+/// What a group does with its charges.
+enum class Action {
+  /// Spends them all, if they all fit.
+  spend,
+  /// Only reads them.
+  look,
+  /// Gives them back.
+  refund,
 };
 
 enum class GroupStatus {
@@ -62,7 +97,11 @@ enum class GroupStatus {
   not_sent,
   /// The store failed, and may have applied everything.
   unknown,
+  /// Too many groups wait for a store that is up. Nothing was applied.
+  overloaded,
 };
+
+constexpr bool is_failure(GroupStatus status) { return status > GroupStatus::refused; }
 
 /// Operations that are applied all or not at all. No two name the same counts.
 struct Group {
@@ -70,6 +109,14 @@ struct Group {
     return {text.data() + range.offset, range.size};
   }
 
+  TextRange keep(std::string_view part) {
+    const TextRange range{static_cast<std::uint32_t>(text.size()),
+                          static_cast<std::uint32_t>(part.size())};
+    text.append(part);
+    return range;
+  }
+
+  Action action = Action::spend;
   boost::container::small_vector<Charge, 4> charges;
   fmt::basic_memory_buffer<char, 256> text;
   GroupStatus status = GroupStatus::not_sent;

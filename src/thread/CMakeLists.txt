@@ -1,1 +1,1 @@
-target_sources(sluice PRIVATE background.cpp)
+target_sources(sluice PRIVATE background.cpp chore.cpp event_loop.cpp)

@@ -1,1 +1,5 @@
-sluice_test(store CONCURRENT SOURCES contract_test.cpp memory_test.cpp)
+# The contract suite is compiled once, and each store's program instantiates it.
+add_library(store_contract OBJECT contract_test.cpp)
+sluice_test_settings(store_contract)
+
+sluice_test(store CONCURRENT SOURCES memory_test.cpp refund_test.cpp shared_test.cpp LIBRARIES store_contract)

@@ -13,6 +13,7 @@ void read(const Value& value, Limit& out) {
                          {"name", out.name},
                          {"message", out.message},
                          {"on_missing", out.on_missing},
+                         {"sync", out.sync},
                      });
 }
 
@@ -44,6 +45,8 @@ void read(const Value& value, Policy& out) {
   read_fields(value, {
                          {"match", out.match},
                          {"limits", out.limits},
+                         {"on_store_error", out.on_store_error},
+                         {"shard_by", out.shard_by},
                          {"upstream", out.upstream},
                          {"refusal", out.refusal},
                      });

@@ -12,17 +12,6 @@
 
 namespace sluice::detail::yaml {
 
-void read(const Value& value, StoreOptions& out) {
-  if (value.is_text()) {
-    if (value.node().text != "memory")
-      value.fail("unknown store; write memory, or { max_keys: N }");
-    return;
-  }
-  read_fields(value, {
-                         {"max_keys", out.max_keys},
-                     });
-}
-
 void read(const Value& value, Timeouts& out) {
   read_fields(value, {
                          {"header", out.header},

@@ -4,6 +4,7 @@
 #include <string>
 
 #include <sluice/policy.hpp>
+#include <sluice/store.hpp>
 #include <sluice/user.hpp>
 
 #include "rules/yaml/value.hpp"
@@ -14,6 +15,7 @@ namespace sluice::detail::yaml {
 void read(const Value& value, std::map<std::string, Policy>& out);
 void read(const Value& value, Upstream& out);
 void read(const Value& value, Refusal& out);
+void read(const Value& value, StoreOptions& out);
 void read(const Value& value, UserSource& out);
 
 /// From text, `{ env: NAME }` or `{ file: PATH }`.

@@ -87,6 +87,23 @@ class Counts {
     return spend(rule_, place.own ? *place.state : admit(key, now), cost, now);
   }
 
+  void give_back(Fingerprint key, std::int64_t cost, Micros receipt, Micros now) const {
+    State* state = table_->find(key).state;
+    if (state == nullptr) return;
+    table_->adapt(*state, rule_id_, now);
+    refund(rule_, *state, cost, receipt, now);
+    table_->lapse_sooner(key, now);
+  }
+
+  /// Records another store's reading, which includes `spent` permits of this node's.
+  void mirror(Fingerprint key, const Reading& reading, std::int64_t spent, Micros now) const {
+    if (reading.time == 0 && reading.amount == 0) return;
+    const auto place = table_->find(key);
+    State& state = place.own ? *place.state : admit(key, now);
+    table_->adapt(state, rule_id_, now);
+    follow(rule_, state, reading, spent, now);
+  }
+
  private:
   Reading look_in(State* state, std::int64_t cost, Micros now) const {
     if (state == nullptr) return {.fits = true};

@@ -14,9 +14,9 @@ struct MemoryMeter final : Meter {
   AnyCounts counts;
 };
 
-template <class Action>
-auto with_counts(const Charge& charge, Action action) {
-  return std::visit(action, static_cast<const MemoryMeter*>(charge.meter)->counts);
+template <class Visit>
+auto with_counts(const Meter& meter, Visit visit) {
+  return std::visit(visit, static_cast<const MemoryMeter&>(meter).counts);
 }
 
 /// Holds the stripes of several keys. They are taken in order, so that groups cannot deadlock.
@@ -49,7 +49,10 @@ class StripesLock {
 }  // namespace
 
 MemoryStore::MemoryStore(std::size_t max_keys, std::shared_ptr<const Clock> clock, LogSink log)
-    : time_(std::move(clock)), budget_(max_keys), log_(std::move(log)), sweeping_([this] {
+    : time_(std::move(clock)),
+      budget_(max_keys),
+      log_(std::move(log)),
+      sweeping_(std::chrono::seconds(1), [this] {
         sweep();
         report_overflow();
       }) {}
@@ -79,26 +82,42 @@ void MemoryStore::execute(Group& group) {
   for (std::size_t i = 0; i < charges.size(); ++i) {
     const bool repeated = i > 0 && charges[i].subject == charges[i - 1].subject;
     const Fingerprint key = repeated ? keys.back() : fingerprint_(group.view(charges[i].subject));
-    with_counts(charges[i], [&](const auto& counts) { counts.prefetch(key); });
+    with_counts(*charges[i].meter, [&](const auto& counts) { counts.prefetch(key); });
     keys.push_back(key);
   }
   Micros now = time_.now();
   StripesLock lock(stripes_, {keys.data(), keys.size()});
   now = lock.advance(now);
 
-  bool all_fit = true;
-  for (std::size_t i = 0; i < charges.size(); ++i) {
-    Charge& charge = charges[i];
-    charge.reading = with_counts(
-        charge, [&](const auto& counts) { return counts.look_at(keys[i], charge.cost, now); });
-    all_fit &= charge.reading.fits;
+  const auto each = [&](auto step) {
+    for (std::size_t i = 0; i < charges.size(); ++i) {
+      with_counts(*charges[i].meter,
+                  [&](const auto& counts) { step(counts, charges[i], keys[i]); });
+    }
+  };
+  group.status = GroupStatus::applied;
+  if (group.action == Action::refund) {
+    return each([&](const auto& counts, const Charge& charge, Fingerprint key) {
+      counts.give_back(key, charge.cost, charge.receipt, now);
+    });
   }
-  group.status = all_fit ? GroupStatus::applied : GroupStatus::refused;
-  for (std::size_t i = 0; all_fit && i < charges.size(); ++i) {
-    Charge& charge = charges[i];
-    charge.reading = with_counts(
-        charge, [&](const auto& counts) { return counts.charge(keys[i], charge.cost, now); });
-  }
+  each([&](const auto& counts, Charge& charge, Fingerprint key) {
+    charge.reading = counts.look_at(key, charge.cost, now);
+    if (!charge.reading.fits) group.status = GroupStatus::refused;
+  });
+  if (group.status == GroupStatus::refused || group.action == Action::look) return;
+  each([&](const auto& counts, Charge& charge, Fingerprint key) {
+    charge.reading = counts.charge(key, charge.cost, now);
+    charge.receipt = receipt(counts.rule(), charge.reading, now);
+  });
+}
+
+void MemoryStore::mirror(const Meter& meter, std::string_view subject, const Reading& reading,
+                         std::int64_t spent) {
+  with_counts(meter, [&](const auto& counts) {
+    locked(counts, subject,
+           [&](Fingerprint key, Micros now) { counts.mirror(key, reading, spent, now); });
+  });
 }
 
 bool MemoryStore::try_execute(Group& group) {

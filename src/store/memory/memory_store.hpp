@@ -14,9 +14,9 @@
 #include "store/memory/budget.hpp"
 #include "store/memory/counts.hpp"
 #include "store/memory/fingerprint.hpp"
-#include "store/memory/janitor.hpp"
 #include "store/memory/stripe.hpp"
 #include "store/store.hpp"
+#include "thread/chore.hpp"
 #include "time/steady_time.hpp"
 
 namespace sluice::detail {
@@ -38,13 +38,13 @@ class MemoryStore final : public Store {
   /// A group of one charge, without the bookkeeping of a group.
   template <class KernelRule>
   Reading charge(const Counts<KernelRule>& counts, std::string_view subject, std::int64_t cost) {
-    const Fingerprint key = fingerprint_(subject);
-    counts.prefetch(key);
-    const Micros now = time_.now();
-    Stripe& stripe = stripes_[stripe_of(key)];
-    const std::lock_guard lock(stripe);
-    return counts.charge(key, cost, stripe.advance(now));
+    return locked(counts, subject,
+                  [&](Fingerprint key, Micros now) { return counts.charge(key, cost, now); });
   }
+
+  /// Makes a subject at least as spent as another store found it, for a charge of `spent`.
+  void mirror(const Meter& meter, std::string_view subject, const Reading& reading,
+              std::int64_t spent);
 
   /// Reclaims lapsed keys, and the tables of limits that are gone. Runs by itself every second.
   void sweep();
@@ -52,6 +52,17 @@ class MemoryStore final : public Store {
  private:
   /// Policy, identity and kernel.
   using TableName = std::tuple<std::string, std::string, std::size_t>;
+
+  /// Calls `step(key, now)` under the subject's lock.
+  template <class KernelRule, class Step>
+  auto locked(const Counts<KernelRule>& counts, std::string_view subject, Step step) {
+    const Fingerprint key = fingerprint_(subject);
+    counts.prefetch(key);
+    const Micros now = time_.now();
+    Stripe& stripe = stripes_[stripe_of(key)];
+    const std::lock_guard lock(stripe);
+    return step(key, stripe.advance(now));
+  }
 
   void report_overflow();
 

@@ -64,9 +64,15 @@ class Table : public Sweepable {
       return *overflow_counter(key);
     }
     if (shard.crowded()) rebuild(stripe, now, 1);
-    upkeep.next_lapse = std::min(upkeep.next_lapse, now);
+    lapse_sooner(key, now);
     const State* shared = overflow_counter(key);
     return shard.insert(key, shared ? summary(*shared) : State{});
+  }
+
+  /// Has the next sweep look at this key's shard.
+  void lapse_sooner(Fingerprint key, Micros now) {
+    Micros& next_lapse = upkeep_[stripe_of(key)].next_lapse;
+    next_lapse = std::min(next_lapse, now);
   }
 
   bool sweep(std::size_t stripe, Micros now) override {

@@ -1,4 +1,4 @@
-#include "store/memory/janitor.hpp"
+#include "thread/chore.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -41,6 +41,8 @@ class Chore::Janitor {
   void add(Chore* chore) {
     const std::lock_guard lock(mutex_);
     chores_.insert(chore);
+    added_ = true;
+    changed_.notify_all();
   }
 
   void remove(Chore* chore) {
@@ -53,35 +55,50 @@ class Chore::Janitor {
   using Time = std::chrono::steady_clock;
 
   void run() {
-    constexpr Time::duration least_rest = std::chrono::seconds(1);
     std::unique_lock lock(mutex_);
-    for (auto rest = least_rest; !changed_.wait_for(lock, rest, [&] { return stopping_; });) {
-      const auto start = Time::now();
+    while (!stopping_) {
+      const Time::time_point now = Time::now();
+      Time::time_point wake_at = now + std::chrono::hours(1);
       for (auto next = chores_.begin(); next != chores_.end();) {
-        Chore* chore = current_ = *next;
-        lock.unlock();
-        try {
-          chore->work_();
-        } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next round retries.
-        }
-        lock.lock();
-        current_ = nullptr;
-        changed_.notify_all();
+        Chore* chore = *next;
+        if (chore->due_ <= now) perform(*chore, lock);
+        wake_at = std::min(wake_at, chore->due_);
         next = chores_.upper_bound(chore);
       }
-      rest = std::clamp((Time::now() - start) * 50, least_rest, 30 * least_rest);
+      if (std::exchange(added_, false) || stopping_) continue;
+      changed_.wait_until(lock, wake_at);
     }
+  }
+
+  void perform(Chore& chore, std::unique_lock<std::mutex>& lock) {
+    current_ = &chore;
+    lock.unlock();
+    const Time::time_point start = Time::now();
+    try {
+      chore.work_();
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next run retries.
+    }
+    chore.due_ =
+        start + std::clamp<Duration>((Time::now() - start) * 50, chore.period_, 30 * chore.period_);
+    lock.lock();
+    current_ = nullptr;
+    changed_.notify_all();
   }
 
   std::mutex mutex_;
   std::condition_variable changed_;
   std::set<Chore*> chores_;
   Chore* current_ = nullptr;
+  bool added_ = false;
   bool stopping_ = false;
   std::thread thread_;
 };
 
-Chore::Chore(std::function<void()> work) : work_(std::move(work)), janitor_(Janitor::hire()) {
+Chore::Chore(Duration period, std::function<void()> work)
+    : period_(period),
+      work_(std::move(work)),
+      due_(std::chrono::steady_clock::now() + period),
+      janitor_(Janitor::hire()) {
   janitor_->add(this);
 }
 

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <fmt/format.h>
+
+#include "store/store.hpp"
+
+// The stored format's names. docs/redis.md describes them; a change needs a new version.
+namespace sluice::detail::redis {
+
+inline constexpr int slot_count = 16384;
+
+/// Redis Cluster's slot for a key.
+[[nodiscard]] std::uint16_t slot_of(std::string_view key);
+
+/// "PREFIX:v1:", with which every key of this format begins.
+[[nodiscard]] std::string key_root(std::string_view prefix);
+
+using KeyText = fmt::basic_memory_buffer<char, 320>;
+
+class RedisMeter final : public Meter {
+ public:
+  /// Keys outlive their state by `grace`.
+  RedisMeter(MeterSpec spec, std::string_view prefix, Duration grace);
+
+  /// Appends the key of a subject, and returns its slot. `shard` may be empty.
+  std::uint16_t append_key(KeyText& out, std::string_view subject, std::string_view shard) const;
+  /// How long a key is kept after a write, in milliseconds.
+  [[nodiscard]] const std::string& lifetime() const { return lifetime_; }
+  /// Whether a key may grow too long to be read and written whole at each call.
+  [[nodiscard]] bool is_long_log() const { return is_long_log_; }
+
+  /// Set once a spending has had to stand while the rest of its group was decided elsewhere.
+  mutable std::atomic<bool> is_spent_in_turn = false;
+
+ private:
+  /// The start of each key, with the policy as its hash tag and without.
+  std::string tagged_;
+  std::string untagged_;
+  std::uint16_t slot_;
+  std::string lifetime_;
+  bool is_long_log_;
+};
+
+}  // namespace sluice::detail::redis

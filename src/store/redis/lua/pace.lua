@@ -1,0 +1,69 @@
+-- The twin of kernel/pace.hpp.
+-- Terms: kernel, lifetime, receipt, count, per, burst, capacity (whole, part), price (whole, part).
+-- Value: the time when the bucket is full, its remainder, and the count and period that wrote them.
+local PACE, PACE_SIZE = '<dI4I4d', 24
+
+-- (a * b + extra) / divisor and its remainder, by doubling, since the product may pass 2^53.
+local function multiply_divide(a, b, extra, divisor)
+  local whole, part = 0, 0
+  local function add(number)
+    local remainder = math.fmod(number, divisor)
+    whole, part = whole + (number - remainder) / divisor, part + remainder
+    if part >= divisor then whole, part = whole + 1, part - divisor end
+  end
+  for power = 52, 0, -1 do
+    whole = whole * 2
+    add(part)
+    if b >= 2 ^ power then
+      b = b - 2 ^ power
+      add(a)
+    end
+  end
+  add(extra)
+  return whole, part
+end
+
+local function convert(whole, part, from_count, from_per, terms)
+  local count, per = input[terms + 3], input[terms + 4]
+  local permits, rest = multiply_divide(whole, from_count, part, from_per)
+  if permits >= input[terms + 5] then return input[terms + 6], input[terms + 7] end
+  local fraction = multiply_divide(rest, per, from_per - 1, from_per)
+  return multiply_divide(permits, per, fraction, count)
+end
+
+local function refund_pace(whole, part, terms)
+  local back, back_part, unfilled = input[terms + 8], input[terms + 9], input[terms + 2] - now + 1
+  if back >= unfilled then back, back_part = math.max(unfilled, 0), 0 end
+  whole, part = whole - back, part - back_part
+  if part < 0 then whole, part = whole - 1, part + input[terms + 3] end
+  if whole < 0 then return 0, 0 end
+  return whole, part
+end
+
+local function pace(value, terms, action)
+  local count, per = input[terms + 3], input[terms + 4]
+  local whole, part, changed = 0, 0, false
+  if value and #value == PACE_SIZE then
+    local full_at, stored_part, stored_count, stored_per = unpack_bytes(PACE, value)
+    if full_at >= now then
+      whole, part = full_at - now, stored_part
+      if stored_count ~= count or stored_per ~= per then
+        whole, part = convert(whole, part, stored_count, stored_per, terms)
+        changed = true
+      end
+    end
+  end
+
+  local fits = true
+  if action == REFUND then
+    changed = whole + part > 0
+    whole, part = refund_pace(whole, part, terms)
+  else
+    local after, after_part = whole + input[terms + 8], part + input[terms + 9]
+    if after_part >= count then after, after_part = after + 1, after_part - count end
+    local capacity = input[terms + 6]
+    fits = after < capacity or (after == capacity and after_part <= input[terms + 7])
+    if fits and action == SPEND then whole, part, changed = after, after_part, true end
+  end
+  return fits, whole, part, changed and pack(PACE, now + whole, part, count, per)
+end

@@ -1,0 +1,18 @@
+-- The script is this file, the kernels and batch.lua, in that order. batch.cpp writes its input and
+-- reads its reply. Every number is a whole one under 2^53, so that doubles hold it exactly.
+
+local call, pack, unpack_bytes, sub = redis.call, struct.pack, struct.unpack, string.sub
+
+-- ARGV[1] is a list of doubles: a header, the terms, then the groups.
+local input = { unpack_bytes('<' .. string.rep('d', #ARGV[1] / 8), ARGV[1]) }
+
+local now = input[1]
+if now < 0 then
+  local time = call('TIME')
+  now = time[1] * 1000000 + time[2]
+end
+
+-- A kernel is `step(value, terms, action, key)`. `value` is the key's string or false, and `terms`
+-- is where the limit and the cost begin in `input`. It returns a reading (fits, time, amount), and
+-- a new value if there is one. It writes nothing.
+local SPEND, LOOK, REFUND = 0, 1, 2

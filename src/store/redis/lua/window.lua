@@ -1,0 +1,113 @@
+-- The twin of kernel/window.hpp.
+-- Terms: kernel, lifetime, receipt, count, per, width, cost.
+-- Value: a header with the newest cell, the total, and the offset of the oldest other cell; then the
+-- other cells, oldest first. Of a long log, `value` is the header alone, and so is the new value,
+-- followed by any cell to append.
+local HEADER, HEADER_SIZE = '<dI4I4I4', 20
+local CELL, CELL_SIZE = '<dI4', 12
+
+local page, page_key, page_offset = '', nil, 0
+
+local function cell_at(value, key, offset)
+  if offset < #value then return unpack_bytes(CELL, value, offset + 1) end
+  if key ~= page_key or offset < page_offset or offset >= page_offset + #page then
+    page, page_key, page_offset = call('GETRANGE', key, offset, offset + 32 * CELL_SIZE - 1), key, offset
+  end
+  return unpack_bytes(CELL, page, offset - page_offset + 1)
+end
+
+-- `older` is the live cells before the newest.
+local function refund_window(newest_at, newest, total, older, terms)
+  local receipt, width, cost = input[terms + 2], input[terms + 5], input[terms + 6]
+  local cells = older .. pack(CELL, newest_at, newest)
+  local offset = #older
+  while width > 0 and offset > 0 and cell_at(cells, nil, offset - CELL_SIZE) >= receipt do
+    offset = offset - CELL_SIZE
+  end
+  local at, held = cell_at(cells, nil, offset)
+  local is_charged_cell = (width == 0 and at <= receipt) or (at >= receipt and at - receipt < width)
+  if not is_charged_cell or receipt <= now - input[terms + 4] then return nil end
+
+  local taken = math.min(cost, held)
+  if taken == total then return pack(HEADER, 0, 0, 0, HEADER_SIZE) end
+  local kept = taken < held and pack(CELL, at, held - taken) or ''
+  cells = sub(cells, 1, offset) .. kept .. sub(cells, offset + CELL_SIZE + 1)
+  newest_at, newest = cell_at(cells, nil, #cells - CELL_SIZE)
+  return pack(HEADER, newest_at, newest, total - taken, HEADER_SIZE) .. sub(cells, 1, -CELL_SIZE - 1)
+end
+
+local function window(value, terms, action, key)
+  local per, cost = input[terms + 4], input[terms + 6]
+  local horizon = now - per
+  local newest_at, newest, total, head = 0, 0, 0, HEADER_SIZE
+  if value and #value % CELL_SIZE == HEADER_SIZE % CELL_SIZE and #value >= HEADER_SIZE then
+    newest_at, newest, total, head = unpack_bytes(HEADER, value)
+  end
+  if total == 0 or newest_at <= horizon then
+    if action ~= SPEND then return true, 0, 0 end
+    return true, per, cost, pack(HEADER, now, cost, cost, HEADER_SIZE)
+  end
+
+  local is_partial = total > newest and #value == HEADER_SIZE
+  local at, freed, changed = newest_at, newest, false
+  while total > newest do
+    at, freed = cell_at(value, key, head)
+    if at > horizon then break end
+    total, head, changed = total - freed, head + CELL_SIZE, true
+    at, freed = newest_at, newest
+  end
+  if action == REFUND then
+    return true, 0, 0, refund_window(newest_at, newest, total, sub(value, head + 1), terms)
+  end
+
+  local excess, pushed = total + cost - input[terms + 3], ''
+  if excess > 0 then
+    local offset = head
+    while freed < excess do
+      if freed == total - newest then
+        at, freed = newest_at, total
+      else
+        offset = offset + CELL_SIZE
+        local cell_time, held = cell_at(value, key, offset)
+        at, freed = cell_time, freed + held
+      end
+    end
+  elseif action == SPEND then
+    local width = input[terms + 5]
+    if width == 0 or newest_at >= now then
+      newest = newest + cost
+    elseif newest_at >= now - math.fmod(now, width) then
+      if total == newest then at = now end
+      newest_at, newest = now, newest + cost
+    else
+      pushed, newest_at, newest = pack(CELL, newest_at, newest), now, cost
+    end
+    total, changed = total + cost, true
+  end
+
+  if not changed then return excess <= 0, at - horizon, total end
+  if is_partial then
+    return excess <= 0, at - horizon, total, pack(HEADER, newest_at, newest, total, head) .. pushed, true
+  end
+  local header = pack(HEADER, newest_at, newest, total, HEADER_SIZE)
+  return excess <= 0, at - horizon, total, total > newest and header .. sub(value, head + 1) .. pushed or header
+end
+
+-- A key that may hold a long log: whole if it is short or mostly lapsed, which compacts it, and
+-- otherwise its header. So a call costs the same at any length.
+local function read_log(key)
+  local size = call('STRLEN', key)
+  if size > 1024 then
+    local header = call('GETRANGE', key, 0, HEADER_SIZE - 1)
+    local _, newest, total, head = unpack_bytes(HEADER, header)
+    if total > newest and head * 2 < size then return header end
+  end
+  return call('GET', key)
+end
+
+local function write_log(key, update, lifetime)
+  call('SETRANGE', key, 0, sub(update, 1, HEADER_SIZE))
+  call('APPEND', key, sub(update, HEADER_SIZE + 1))
+  call('PEXPIRE', key, lifetime)
+  page_key = nil
+end

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <thread>
+
+#include <sluice/clock.hpp>
+#include <sluice/log.hpp>
+#include <sluice/store.hpp>
+
+#include "store/store.hpp"
+
+namespace sluice::detail::redis {
+
+/// Counts in Redis. One thread of its own does all the I/O, so that every caller shares its
+/// connections and calls, and that thread calls `done`. It may be destroyed from there too.
+class RedisStore final : public Store {
+ public:
+  /// Starts to connect. With a `clock`, that replaces Redis's, and keys are kept an hour longer,
+  /// since Redis still expires them by its own.
+  RedisStore(const StoreOptions& options, LogSink log, std::shared_ptr<const Clock> clock = {});
+  RedisStore(const RedisStore&) = delete;
+  RedisStore& operator=(const RedisStore&) = delete;
+  /// Lets the groups that were submitted finish.
+  ~RedisStore() override;
+
+  std::shared_ptr<const Meter> meter(MeterSpec spec) override;
+  bool try_execute(Group& group) override;
+  /// Throws `std::logic_error` on the store's own thread, where it would wait for ever.
+  void execute(Group& group) override;
+  void submit(Group& group, std::function<void()> done) override;
+  [[nodiscard]] StoreStats stats() const override { return {}; }
+
+ private:
+  class Worker;
+
+  Duration grace_;
+  std::shared_ptr<Worker> worker_;
+  std::thread thread_;
+};
+
+}  // namespace sluice::detail::redis

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "store/memory/memory_store.hpp"
+#include "store/shared/refusal_cache.hpp"
+#include "store/store.hpp"
+#include "time/steady_time.hpp"
+
+namespace sluice::detail {
+
+/// What a node adds around a remote store. Before it, leases and remembered refusals spare it work.
+/// After it, memory follows what it said, and `on_store_error` answers when it says nothing.
+/// Its groups spend; it must outlive its meters.
+class SharedStore final : public Store {
+ public:
+  /// `clock`, if any, times leases and remembered refusals, and must keep pace with the remote's.
+  SharedStore(std::shared_ptr<Store> remote, std::shared_ptr<MemoryStore> memory,
+              std::shared_ptr<const Clock> clock);
+
+  std::shared_ptr<const Meter> meter(MeterSpec spec) override;
+  bool try_execute(Group& group) override;
+  void execute(Group& group) override;
+  void submit(Group& group, std::function<void()> done) override;
+  [[nodiscard]] StoreStats stats() const override;
+
+ private:
+  /// Fills `group` in from the remote store's answer to `sent`.
+  void conclude(Group& group, const Group& sent);
+  void fall_back(Group& group);
+
+  std::shared_ptr<Store> remote_;
+  std::shared_ptr<MemoryStore> memory_;
+  SteadyTime time_;
+  std::atomic<std::uint64_t> errors_ = 0;
+  RefusalCache refusals_;
+};
+
+}  // namespace sluice::detail

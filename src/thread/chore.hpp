@@ -1,0 +1,30 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+
+#include <sluice/clock.hpp>
+
+namespace sluice::detail {
+
+/// Runs some upkeep again and again for as long as this object lives. One thread serves every chore
+/// of the process, and lets one rest up to 30 periods rather than use over a fiftieth of a core.
+class Chore {
+ public:
+  Chore(Duration period, std::function<void()> work);
+  Chore(const Chore&) = delete;
+  Chore& operator=(const Chore&) = delete;
+  /// Waits for a run in progress.
+  ~Chore();
+
+ private:
+  class Janitor;
+
+  Duration period_;
+  std::function<void()> work_;
+  std::chrono::steady_clock::time_point due_;
+  std::shared_ptr<Janitor> janitor_;
+};
+
+}  // namespace sluice::detail
