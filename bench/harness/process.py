@@ -66,6 +66,10 @@ class Process:
                 return line
         self.fail(f"was silent for {PATIENCE} seconds")
 
+    def write_line(self, line: str) -> None:
+        assert self.child.stdin
+        self.child.stdin.write(f"{line}\n".encode())
+
     def read_sample(self) -> Sample:
         sample: Sample = json.loads(self.read_line("{"))
         return sample

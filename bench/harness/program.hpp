@@ -1,8 +1,10 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <future>
 #include <iomanip>
 #include <iostream>
 #include <map>
@@ -10,6 +12,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 // How a benchmark program talks to run.py: `name=value` arguments in, one line of JSON out.
 namespace bench {
@@ -63,6 +66,17 @@ struct Tally {
     return figures;
   }
 };
+
+/// Runs `work(index)` on each of `count` threads, and adds up what they return.
+Tally on_threads(std::size_t count, auto work) {
+  std::vector<std::future<Tally>> threads(count);
+  for (std::size_t index = 0; index < count; ++index) {
+    threads[index] = std::async(std::launch::async, work, index);
+  }
+  Tally tally;
+  for (auto& thread : threads) tally += thread.get();
+  return tally;
+}
 
 /// The whole of a `main`.
 inline int run_program(int argc, char** argv, Figures (*measure)(const Options&)) {

@@ -60,6 +60,7 @@ class ShardedBuckets {
     using concurrent = std::false_type;
   };
   using Entry = folly::BasicDynamicTokenBucket<Packed>;
+  /// Faster on a large table than `F14FastMap`, which is smaller.
   using Map = folly::F14ValueMap<std::string, Entry>;
 
   struct alignas(64) Shard {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <future>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -83,21 +82,16 @@ Figures time_threads(const Options& options) {
   fill(passes[0], by_key(limiter));
   const auto start = Clock::now();
   const auto deadline = start + options.seconds();
-  const auto work = [&](std::span<const Key> keys) {
+  const Tally total = on_threads(options.number("threads"), [&](std::size_t index) {
+    const std::span<const Key> keys = passes[index + 1];
     Tally tally;
     for (std::size_t next = 0; next % 1000 != 0 || Clock::now() < deadline;) {
       tally.count(limiter.try_acquire(keys[next].view()));
       if (++next == keys.size()) next = 0;
     }
     return tally;
-  };
-  std::vector<std::future<Tally>> threads(options.number("threads"));
-  for (std::size_t index = 0; index < threads.size(); ++index) {
-    threads[index] = std::async(std::launch::async, work, passes[index + 1]);
-  }
-  Tally tally;
-  for (auto& thread : threads) tally += thread.get();
-  return tally.with({{"millions", tally.calls() / Seconds(Clock::now() - start).count() / 1e6}});
+  });
+  return total.with({{"millions", total.calls() / Seconds(Clock::now() - start).count() / 1e6}});
 }
 
 template <class Side>

@@ -1,6 +1,7 @@
 listen: 127.0.0.1:@port
 upstream: http://127.0.0.1:@upstream
 trusted_proxies: []
+store: @store
 
 policies:
   w1:
@@ -12,7 +13,8 @@ policies:
     limits:
       - { key: header.X-User-Id, count: @count, per: 1m }
   w3:
-    match: POST /w3
+    match: [POST /w3, POST /w4]
+    on_store_error: reject
     limits:
       - { key: ip, count: @plenty, per: 1m }
       - { key: param.mobile, count: @count, per: 1m }

@@ -1,10 +1,11 @@
 """`sluice serve` beside nginx and HAProxy, each with one worker.
 
   W1 refuses by address. W2 admits by a header, and proxies. W3 reads a phone number from a JSON
-  body, admits on three limits, and proxies. The worker has the first core. wrk, with 64 connections
-  and 10,000 callers, shares the second with the upstream. That core fills first, so the sides are
-  ranked by the worker's CPU time a request, user and system, and not by requests a second. Before
-  it is timed, each side must show under a count of 2 that it limits by the right key.
+  body, admits on three limits, and proxies. W4 is W3 on Redis, whose CPU time is added. The worker
+  has the first core. wrk, with 64 connections and 10,000 callers, shares the second with the
+  upstream and Redis. That core fills first, so the sides are ranked by the worker's CPU time a
+  request, user and system, and not by requests a second. Before it is timed, each side must show
+  under a count of 2 that it limits by the right key.
 """
 
 import functools
@@ -17,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.process import FIRST_CORE, LOOPBACK, SECOND_CORE, Process, Stage, free_port
+from harness.redis_server import RedisServer
 from harness.suite import BENCH, BIN, Failure, Metric, Ratio, Row, Sample, Settings, Table
 from harness.suite import calls, expect_admitted
 
@@ -38,6 +40,7 @@ class Workload:
     path: str
     body: str = ""
     refuses: bool = False
+    on_redis: bool = False
 
     def request(self) -> str:
         head = [
@@ -65,17 +68,21 @@ SMS_BODY = json.dumps(
     separators=(",", ":"),
 )
 W1, W2, W3 = Workload("/w1", refuses=True), Workload("/w2"), Workload("/w3", SMS_BODY)
+W4 = Workload("/w4", SMS_BODY, on_redis=True)
 
 
 @dataclass(frozen=True)
 class Side:
     name: str
     configuration: str
+    script: str = "one_script"
+    """How sms.lua calls Redis."""
 
 
 SLUICE = Side("Sluice", "sluice.yaml")
 NGINX = Side("nginx", "nginx.conf")
 NGINX_LUA = Side("nginx+Lua", "nginx-lua.conf")
+NGINX_CLASSIC = Side("nginx+Lua, classic script", "nginx-lua.conf", "classic_script")
 HAPROXY = Side("HAProxy", "haproxy.cfg")
 
 
@@ -95,12 +102,16 @@ def serve(stage: Stage, side: Side, workload: Workload, count: int) -> tuple[int
     stub = stage.render(FILES / "upstream.conf", values)
     stage.start(command(stub), SECOND_CORE).await_port(upstream)
 
+    redis = RedisServer(stage, SECOND_CORE) if workload.on_redis else None
+    store = {"redis": f"redis://{LOOPBACK}:{redis.port}", "timeout": "1s"} if redis else {}
+    values |= {"store": json.dumps(store), "redis": redis.port if redis else "nil"}
+
     port = free_port()
     values |= {"port": port, "workload": workload.path[1:], "plenty": PLENTY}
-    values |= {"count": count, "burst": count - 1}
+    values |= {"count": count, "burst": count - 1, "script": side.script}
     worker = stage.start(command(stage.render(FILES / side.configuration, values)), FIRST_CORE)
     worker.await_port(port)
-    return port, [worker]
+    return port, [worker, redis.process] if redis else [worker]
 
 
 def status(port: int, workload: Workload, caller: int) -> int:
@@ -165,5 +176,6 @@ def tables(settings: Settings) -> list[Table]:
         *contest("W1 refuse", W1, 1.05, NGINX, HAPROXY, SLUICE),
         *contest("W2 header", W2, 1.15, NGINX, HAPROXY, SLUICE),
         *contest("W3 JSON", W3, 1.4, NGINX_LUA, HAPROXY, SLUICE),
+        *contest("W4 Redis", W4, 2.2, NGINX_LUA, NGINX_CLASSIC, SLUICE),
     ]
     return [Table("The proxy, for each request", [CPU, P99, RATE], rows)]

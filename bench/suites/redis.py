@@ -1,0 +1,131 @@
+"""limits shared through Redis, beside the classic script and rate-limiter-flexible.
+
+  A fresh Redis has one core and the client, with all its threads, the other. Each of 100,000 people
+  calls once before the clock starts, so every key is live; then 64 callers each ask for a random
+  person and wait for the answer. '3 limits' are on three subjects; 'SMS' has two on one and one on
+  another. The classic script counts one key and is called for each limit: one call at a time on
+  64 connections, or pipelined on two. Sluice refuses if Redis fails, so no fallback is timed.
+  'flood' asks for one spent key, 'hot key' for one that admits, and 'lone' is a single caller.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from harness.process import FIRST_CORE, SECOND_CORE, Stage, options
+from harness.redis_server import RedisServer
+from harness.suite import BENCH, BIN, BUILD, Failure, Metric, Ratio, Row, Sample, Settings, Skipped
+from harness.suite import Table, calls, expect_admitted
+
+FILES = BENCH / "redis"
+MODULES = BUILD / "npm" / "node_modules"
+RATE = Metric("thousands", "thousand/s", more_is_better=True)
+CPU = Metric("cpu_us", "Redis CPU µs")
+MEDIAN = Metric("p50_us", "median µs")
+P99 = Metric("p99_us", "p99 µs")
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    limits: Sequence[tuple[str, int]]
+    """The subject of each, and its period in seconds."""
+    people: int = 100_000
+    count: int = 1_000_000
+
+    @property
+    def spent(self) -> bool:
+        """Whether each person's untimed call leaves nothing."""
+        return self.count == 1
+
+
+HOUR, DAY = 3600, 86400
+ONE = Workload("1 limit", [("ip", HOUR)])
+THREE = Workload("3 limits", [("ip", HOUR), ("user", HOUR), ("param.mobile", HOUR)])
+SMS = Workload("SMS", [("param.mobile", HOUR), ("param.mobile", DAY), ("ip", HOUR)])
+FLOOD = Workload("flood", ONE.limits, people=1, count=1)
+HOT = Workload("hot key", ONE.limits, people=1, count=4_000_000_000)
+LONE = Workload("lone", ONE.limits, people=1000)
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str
+    program: Path
+    values: Mapping[str, object]
+
+    def command(self) -> list[str | Path]:
+        if self.program.suffix != ".js":
+            return [self.program, *options(self.values)]
+        if not MODULES.exists():
+            raise Skipped("rate-limiter-flexible comes from npm; ./dev bench installs it.")
+        return ["env", f"NODE_PATH={MODULES}", "node", self.program, *options(self.values)]
+
+
+def classic(name: str, mode: str) -> Side:
+    return Side(name, BIN / "bench_classic", {"mode": mode, "script": FILES / "classic.lua"})
+
+
+def sluice(mode: str, algorithm: str = "sliding_window", sync_ms: int = 0) -> Side:
+    name = f"Sluice {algorithm}, {'sync' if sync_ms else mode}"
+    values = {"mode": mode, "algorithm": algorithm, "sync_ms": sync_ms}
+    return Side(name, BIN / "bench_redis", values)
+
+
+IN_TURN = classic("classic, one at a time", "in_turn")
+PIPELINED = classic("classic, pipelined", "pipelined")
+PING = classic("bare PING", "ping")
+FLEXIBLE = Side("rate-limiter-flexible", FILES / "flexible.js", {})
+
+
+def run(settings: Settings, workload: Workload, side: Side) -> Sample:
+    with Stage() as stage:
+        redis = RedisServer(stage, FIRST_CORE)
+        values = {
+            "port": redis.port,
+            "seconds": settings.seconds,
+            "people": workload.people,
+            "count": workload.count,
+            "limits": ",".join(f"{subject}:{period}" for subject, period in workload.limits),
+        }
+        client = stage.start([*side.command(), *options(values)], SECOND_CORE)
+        client.read_line("ready")
+        subjects = workload.people * len({subject for subject, _ in workload.limits})
+        if side is not PING and redis.keys() < subjects:
+            raise Failure(f"left {redis.keys()} keys in Redis for {subjects} subjects")
+        before = redis.process.cpu_seconds()
+        client.write_line("go")
+        sample = client.read_sample()
+        cpu = redis.process.cpu_seconds() - before
+    expect_admitted(sample, 0 if workload.spent else calls(sample))
+    rate = calls(sample) / sample["seconds"] / 1e3
+    return {**sample, RATE.key: rate, CPU.key: cpu * 1e6 / calls(sample)}
+
+
+def tables(settings: Settings) -> list[Table]:
+    def row(workload: Workload, side: Side, *ratios: Ratio) -> Row:
+        return Row(workload.name, side.name, partial(run, settings, workload, side), ratios)
+
+    rows: list[Row] = []
+    for workload, target in ((ONE, 2.5), (THREE, 4), (SMS, 4)):
+        pipelined, flexible = row(workload, PIPELINED), row(workload, FLEXIBLE)
+        ratios = [Ratio(RATE, [flexible], target)]
+        if workload is SMS:
+            ratios.append(Ratio(RATE, [pipelined], 1.5))
+        rows += [row(workload, IN_TURN), pipelined, flexible]
+        rows += [
+            row(workload, sluice(mode, algorithm), *ratios)
+            for mode in ("callbacks", "threads")
+            for algorithm in ("sliding_window", "token_bucket", "fixed_window")
+        ]
+    for workload, side in ((FLOOD, sluice("callbacks")), (HOT, sluice("callbacks", sync_ms=100))):
+        pipelined = row(workload, PIPELINED)
+        rows += [pipelined, row(workload, side, Ratio(RATE, [pipelined], 20))]
+
+    ping = row(LONE, PING)
+    lone = [ping, row(LONE, sluice("blocking"), Ratio(MEDIAN, [ping]))]
+    return [
+        Table("Redis, 64 callers", [RATE, CPU], rows),
+        Table("Redis, the wait of a lone caller", [MEDIAN, P99], lone),
+    ]
