@@ -12,9 +12,11 @@
 #include <sluice/guard.hpp>
 #include <sluice/http.hpp>
 #include <sluice/log.hpp>
+#include <sluice/mutex.hpp>
 #include <sluice/policy.hpp>
 #include <sluice/route.hpp>
 #include <sluice/rules.hpp>
+#include <sluice/signature.hpp>
 #include <sluice/store.hpp>
 #include <sluice/user.hpp>
 
@@ -29,6 +31,7 @@ struct EngineOptions {
   /// The calling code that `phone()` gives a number written without one.
   std::optional<int> phone_country{};
   UserSource user{};
+  Apps apps{};
   /// Key fields of the program's own, by name.
   std::map<std::string, FieldReader> fields{};
   /// The system's if unset.
@@ -51,6 +54,9 @@ class Engine {
   [[nodiscard]] Guard guard(std::string_view name, const Policy& policy);
   /// A policy of the rules in force now. Throws `ConfigError` if there is none of that name.
   [[nodiscard]] Guard guard(std::string_view name) const;
+
+  /// The lock of this name, which policies' locks of that name share. Throws `ConfigError`.
+  [[nodiscard]] Mutex mutex(std::string_view name, const MutexOptions& options = {});
 
   /// Puts rules in force for `route`, in place of any earlier ones, and keeps what was spent.
   /// Throws `ConfigError` and changes nothing if they are invalid, or if they name another store

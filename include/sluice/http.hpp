@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -25,7 +26,15 @@ struct HttpRequest {
   std::string_view peer{};
 };
 
-/// A reply that Sluice makes itself.
+/// A borrowed view of the application's reply.
+struct HttpResponse {
+  int status = 0;
+  std::span<const Field> headers{};
+  /// The whole body without its chunk framing; unset if it was not all kept.
+  std::optional<std::string_view> body{};
+};
+
+/// A reply that Sluice makes itself, or has stored.
 struct HttpReply {
   int status = 0;
   /// Lines of "Name: value\r\n", with `Content-Type` but without framing.

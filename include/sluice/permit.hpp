@@ -1,7 +1,11 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include <sluice/clock.hpp>
@@ -9,17 +13,29 @@
 
 namespace sluice {
 
+namespace detail {
+class Admission;
+class Holding;
+}  // namespace detail
+
 /// The kinds of refusal. Each has the value of its HTTP status.
 enum class Reason {
   /// The request is malformed, or could be read in more than one way.
   bad_request = 400,
+  /// The signature is missing, wrong, stale or used.
+  unauthorized = 401,
+  /// Work with this idempotency key is running or done.
+  duplicate = 409,
   /// A body that a rule must read is over `max_body`.
   too_large = 413,
   /// A body that a rule must read has an encoding that Sluice cannot read.
   unsupported = 415,
+  /// The idempotency key was used with another payload.
+  key_reused = 422,
+  locked = 423,
   limited = 429,
   upstream_failed = 502,
-  /// The store, or the lookup of the user, gave no answer.
+  /// The store, or the lookup of the user, gave no answer or has no room.
   unavailable = 503,
   upstream_timeout = 504,
 };
@@ -35,11 +51,25 @@ struct Rejection {
   std::string policy{};
   /// The limit that refused, if one did: its `name`, or else a description.
   std::string limit{};
+  /// For a duplicate of finished work, the reply that was stored.
+  std::optional<std::string> replay{};
 
   [[nodiscard]] int status() const { return static_cast<int>(reason); }
 };
 
-/// The answer to one call: true if it may go ahead. Move-only and tied to no thread.
+/// How admitted work ended.
+enum class Outcome {
+  success,
+  /// It failed and did nothing, so it may be tried again.
+  failure,
+  /// It may or may not have been done, as after a timeout.
+  unknown,
+  /// It was never started.
+  not_started,
+};
+
+/// The answer to one call: true if it may go ahead. It holds the call's lock and idempotency claim,
+/// and renews them, until it is finished. Move-only and tied to no thread.
 class [[nodiscard]] Permit {
  public:
   explicit Permit(std::optional<Quota> quota) : quota_(quota) {}
@@ -47,6 +77,7 @@ class [[nodiscard]] Permit {
       : quota_(quota), rejection_(std::move(rejection)) {}
   Permit(Permit&&) noexcept = default;
   Permit& operator=(Permit&&) noexcept = default;
+  /// Finishes without waiting: as a failure if an exception is unwinding, and otherwise as unknown.
   ~Permit() = default;
 
   explicit operator bool() const { return !rejection_; }
@@ -54,10 +85,37 @@ class [[nodiscard]] Permit {
   [[nodiscard]] const Rejection& rejection() const { return rejection_.value(); }
   /// The tightest limit that counted the call, if any did.
   [[nodiscard]] const std::optional<Quota>& quota() const { return quota_; }
+  /// The app whose signature verified, or nothing.
+  [[nodiscard]] const std::string& app() const { return app_; }
+
+  /// A number above that of every earlier holder of the lock, or zero without one. A resource that
+  /// refuses lower numbers is safe from a holder whose lease has lapsed.
+  [[nodiscard]] std::int64_t fence() const { return fence_; }
+  /// Whether the lock may now be another's, so that the work should stop. Asks the store nothing.
+  [[nodiscard]] bool lost() const;
+
+  /// Whether it still holds anything.
+  [[nodiscard]] bool needs_finish() const { return holding_ != nullptr; }
+  /// Releases the lock and records the outcome, blocking until the store has answered or failed.
+  /// `reply` is kept for duplicates if the policy replays. Only the first call has any effect.
+  void finish(Outcome outcome, std::optional<std::string_view> reply = {});
+  /// The same without blocking. `done` is called as an `AdmitCallback` is.
+  void finish(Outcome outcome, std::optional<std::string_view> reply, std::function<void()> done);
 
  private:
+  friend class detail::Admission;
+  friend class Route;
+
+  struct Abandon {
+    void operator()(detail::Holding* holding) const;
+  };
+
   std::optional<Quota> quota_;
   std::optional<Rejection> rejection_;
+  std::string app_;
+  std::int64_t fence_ = 0;
+  bool lost_at_finish_ = false;
+  std::unique_ptr<detail::Holding, Abandon> holding_;
 };
 
 }  // namespace sluice

@@ -6,9 +6,12 @@
 #include <string>
 #include <vector>
 
+#include <sluice/claims.hpp>
 #include <sluice/clock.hpp>
 #include <sluice/limit.hpp>
 #include <sluice/permit.hpp>
+#include <sluice/signature.hpp>
+#include <sluice/store.hpp>
 
 namespace sluice {
 
@@ -31,22 +34,17 @@ struct Refusal {
   std::map<Reason, std::string> codes{};
 };
 
-/// What a policy's limits do while Redis fails.
-enum class OnStoreError {
-  /// Count in this node's memory, which may admit `count` on each node.
-  local,
-  /// Refuse with 503.
-  reject,
-  /// Admit uncounted.
-  allow,
-};
-
 /// The protections of one endpoint or function.
 struct Policy {
   /// Patterns such as "POST /sms/send", "/users/{id}" or "/**". A `Guard` needs none.
   std::vector<std::string> match{};
   /// Decided together: a call that one refuses spends nothing of the others.
   std::vector<Limit> limits{};
+  std::optional<Idempotent> idempotent{};
+  std::optional<Lock> lock{};
+  std::optional<Signature> signature{};
+  std::optional<Failure> failure{};
+  /// For the limits.
   OnStoreError on_store_error = OnStoreError::local;
   /// A field that is part of every limit's key, by which the policy is spread over a Redis Cluster.
   std::string shard_by{};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -63,7 +64,15 @@ class Route {
   /// Reads the request as `admit` would, and spends nothing.
   [[nodiscard]] Explanation explain(const HttpRequest& request);
 
-  /// The reply for a refused `permit`, from a request with this `Origin` header, if it had one.
+  /// For a permit that `needs_finish`: how much of the reply's body `finish` can use, or zero if
+  /// none. Such a body must not be compressed, so the request's `Accept-Encoding` is to be dropped.
+  [[nodiscard]] std::size_t wanted_reply_bytes() const;
+  /// Finishes the permit with the outcome that each policy reads in the application's reply. `done`
+  /// is called as an `AdmitCallback` is, and the client should not have the whole reply before.
+  void finish(Permit& permit, const HttpResponse& response, std::function<void()> done) const;
+
+  /// The reply for a refused `permit`, which may be a stored one, from a request with this `Origin`
+  /// header, if it had one.
   [[nodiscard]] HttpReply refusal(const Permit& permit, std::string_view origin) const;
   /// Appends the lines ("Name: value\r\n") that an admitted request's reply should gain.
   void append_quota_headers(const Permit& permit, std::string_view origin,

@@ -11,6 +11,7 @@
 
 #include <sluice/clock.hpp>
 #include <sluice/policy.hpp>
+#include <sluice/signature.hpp>
 #include <sluice/store.hpp>
 #include <sluice/user.hpp>
 
@@ -51,6 +52,7 @@ struct Rules {
   std::size_t max_body = std::size_t{1} << 20;
   std::optional<StoreOptions> store{};
   std::optional<UserSource> user{};
+  std::optional<Apps> apps{};
   std::optional<Refusal> refusal{};
   QuotaHeaders quota_headers = QuotaHeaders::ratelimit;
   /// Origins whose pages may read refusals and quota headers, or "*" for all without credentials.

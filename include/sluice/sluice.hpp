@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sluice/call.hpp>
+#include <sluice/claims.hpp>
 #include <sluice/clock.hpp>
 #include <sluice/engine.hpp>
 #include <sluice/error.hpp>
@@ -9,10 +10,12 @@
 #include <sluice/limit.hpp>
 #include <sluice/limiter.hpp>
 #include <sluice/log.hpp>
+#include <sluice/mutex.hpp>
 #include <sluice/permit.hpp>
 #include <sluice/policy.hpp>
 #include <sluice/route.hpp>
 #include <sluice/rules.hpp>
+#include <sluice/signature.hpp>
 #include <sluice/store.hpp>
 #include <sluice/user.hpp>
 #include <sluice/version.hpp>

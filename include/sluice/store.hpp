@@ -12,6 +12,16 @@ namespace sluice {
 
 inline constexpr std::size_t default_max_keys = std::size_t{1} << 22;
 
+/// What a protection does while Redis fails.
+enum class OnStoreError {
+  /// Count in this node's memory, which may admit `count` on each node.
+  local,
+  /// Refuse with 503.
+  reject,
+  /// Admit uncounted.
+  allow,
+};
+
 /// Where an engine keeps its counts.
 struct StoreOptions {
   /// Such as "redis://user:password@host:6379/0", "rediss://…" for TLS, or

@@ -49,8 +49,12 @@ constexpr auto names_of(QuotaHeaders) {
 constexpr auto names_of(Reason) {
   using enum Reason;
   return std::to_array<Named<Reason>>({{"bad_request", bad_request},
+                                       {"unauthorized", unauthorized},
+                                       {"duplicate", duplicate},
                                        {"too_large", too_large},
                                        {"unsupported", unsupported},
+                                       {"key_reused", key_reused},
+                                       {"locked", locked},
                                        {"limited", limited},
                                        {"upstream_failed", upstream_failed},
                                        {"unavailable", unavailable},

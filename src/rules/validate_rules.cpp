@@ -154,6 +154,7 @@ EngineOptions overlay(EngineOptions options, const Rules& rules) {
   if (rules.client_ip_header) options.client_ip_header = *rules.client_ip_header;
   if (rules.phone_country) options.phone_country = rules.phone_country;
   if (rules.user) options.user = *rules.user;
+  if (rules.apps) options.apps = *rules.apps;
   return options;
 }
 
