@@ -3,10 +3,13 @@
 #include <pthread.h>
 
 #include <csignal>
+#include <stdexcept>
 #include <utility>
 
 namespace sluice::detail {
 namespace {
+
+thread_local bool in_background = false;
 
 /// Blocks this thread's signals, for a new thread to inherit.
 class SignalsBlocked {
@@ -28,9 +31,18 @@ class SignalsBlocked {
 
 std::thread start_background_thread(const char* name, std::function<void()> work) {
   const SignalsBlocked blocked;
-  std::thread thread(std::move(work));
+  std::thread thread([work = std::move(work)] {
+    in_background = true;
+    work();
+  });
   pthread_setname_np(thread.native_handle(), name);
   return thread;
+}
+
+void require_may_block() {
+  if (!in_background) return;
+  throw std::logic_error(
+      "sluice: a blocking call inside a callback could wait for ever; use the callback form");
 }
 
 }  // namespace sluice::detail
