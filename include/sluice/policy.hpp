@@ -10,6 +10,7 @@
 #include <sluice/clock.hpp>
 #include <sluice/limit.hpp>
 #include <sluice/permit.hpp>
+#include <sluice/resilience.hpp>
 #include <sluice/signature.hpp>
 #include <sluice/store.hpp>
 
@@ -21,6 +22,8 @@ struct Upstream {
   /// The longest that the upstream may keep the proxy waiting: to connect, to take the request, to
   /// begin its reply, or between two pieces of it.
   Duration timeout = std::chrono::minutes(1);
+  std::optional<Retry> retry{};
+  std::optional<Breaker> breaker{};
 };
 
 /// An application's own envelope for refusals, in place of `application/problem+json`.

@@ -11,11 +11,14 @@
 #include <sluice/limiter.hpp>
 #include <sluice/log.hpp>
 #include <sluice/mutex.hpp>
+#include <sluice/outbound.hpp>
 #include <sluice/permit.hpp>
 #include <sluice/policy.hpp>
+#include <sluice/resilience.hpp>
 #include <sluice/route.hpp>
 #include <sluice/rules.hpp>
 #include <sluice/signature.hpp>
+#include <sluice/smooth_limiter.hpp>
 #include <sluice/store.hpp>
 #include <sluice/user.hpp>
 #include <sluice/version.hpp>

@@ -1,4 +1,5 @@
 target_sources(sluice PRIVATE
+  validate_resilience.cpp yaml/resilience_section.cpp
   address.cpp envelope.cpp identity.cpp method.cpp path.cpp pattern.cpp route_table.cpp shard.cpp
   validate_policy.cpp validate_rules.cpp
   yaml/document.cpp yaml/hints.cpp yaml/quantity.cpp yaml/value.cpp

@@ -14,6 +14,7 @@
 #include "rules/pattern.hpp"
 #include "rules/shard.hpp"
 #include "rules/validate.hpp"
+#include "rules/validate_resilience.hpp"
 #include "text/printable.hpp"
 
 namespace sluice::detail {
@@ -152,6 +153,7 @@ void validate_arithmetic(const Limit& limit) {
 void validate(const Upstream& upstream) {
   if (!upstream.url.empty()) within("url", [&] { (void)upstream_address(upstream.url); });
   require_between("timeout", upstream.timeout, 1ms, longest_timeout);
+  validate_resilience(upstream.retry, upstream.breaker);
 }
 
 void validate(const Refusal& refusal) { (void)Envelope(refusal); }

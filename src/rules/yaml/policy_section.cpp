@@ -22,6 +22,8 @@ void read(const Value& value, Upstream& out) {
   read_fields(value, {
                          {"url", out.url},
                          {"timeout", out.timeout},
+                         {"retry", out.retry},
+                         {"breaker", out.breaker},
                      });
 }
 

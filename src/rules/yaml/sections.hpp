@@ -14,6 +14,8 @@ namespace sluice::detail::yaml {
 
 void read(const Value& value, std::map<std::string, Policy>& out);
 void read(const Value& value, Upstream& out);
+void read(const Value& value, Retry& out);
+void read(const Value& value, Breaker& out);
 void read(const Value& value, Refusal& out);
 void read(const Value& value, StoreOptions& out);
 void read(const Value& value, UserSource& out);

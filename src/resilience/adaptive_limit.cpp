@@ -1,0 +1,150 @@
+#include "resilience/adaptive_limit.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace sluice::detail {
+namespace {
+
+constexpr double first_limit = 20;
+/// Latencies, as multiples of the baseline: what counts as no queue, and what a queue is held at.
+constexpr double unqueued = 1.2;
+constexpr double target = 1.5;
+/// A round wants its mean to within this share, and takes between so many calls for that.
+constexpr double precision = 0.06;
+constexpr double fewest_calls = 16;
+constexpr double most_calls = 600;
+/// In standard errors.
+constexpr double significant = 3;
+/// So few calls in flight are taken to meet no queue, for a first baseline.
+constexpr double first_calls = 4;
+/// The time between probes, as a multiple of the time that one takes.
+constexpr Micros probe_rest = 20;
+
+}  // namespace
+
+AdaptiveLimit::AdaptiveLimit(std::int64_t min, std::int64_t max)
+    : min_(static_cast<double>(min)), max_(static_cast<double>(max)) {
+  set_limit(first_limit);
+}
+
+std::int64_t AdaptiveLimit::limit() const { return std::llround(limit_); }
+
+void AdaptiveLimit::set_limit(double limit) { limit_ = std::clamp(limit, min_, max_); }
+
+bool AdaptiveLimit::is_full(double in_flight) const { return in_flight >= 0.7 * limit_; }
+
+void AdaptiveLimit::record(Micros now, Micros latency, std::int64_t in_flight, bool dropped) {
+  if (now < round_.start) return;
+  const auto took = static_cast<double>(std::max<Micros>(latency, 1));
+  const auto among = static_cast<double>(std::max<std::int64_t>(in_flight, 1));
+  if (probe_ && among > limit_) return;
+  if (dropped) {
+    round_.dropped += 1;
+    round_.dropped_in_flight += among;
+    round_.wasted += took;
+    if (round_.dropped >= fewest_calls && round_.dropped > round_.calls.count()) back_off(now);
+    return;
+  }
+
+  const bool is_early = span_ == 0 && among <= first_calls;
+  if (is_early || baseline_.count() == 0) baseline_.add(took, among);
+  round_.calls.add(took + round_.wasted, among);
+  round_.wasted = 0;
+  if (!congested_) grow(took, among);
+  if (!is_round_over(now)) return;
+
+  const LatencySample calls = round_.calls;
+  round_ = {.start = now};
+  spread_ = std::max(calls.spread(), 0.8 * spread_);
+  span_ = std::max(calls.span(), 0.5 * span_);
+  if (probe_) return judge_probe(calls, now);
+  congested_ ? judge_congested(calls, now) : judge(calls, now);
+}
+
+void AdaptiveLimit::grow(double latency, double in_flight) {
+  if (latency <= unqueued * baseline_.mean()) set_limit(std::max(limit_, 2 * in_flight));
+}
+
+bool AdaptiveLimit::is_round_over(Micros now) const {
+  const LatencySample& calls = round_.calls;
+  if (calls.count() < fewest_calls) return false;
+  if (static_cast<double>(now - round_.start) < std::max(span_, calls.span())) return false;
+  const double wanted = std::max(spread_, calls.spread()) / (precision * precision);
+  if (calls.count() >= std::min(wanted, most_calls)) return true;
+  // A long queue need not be measured exactly.
+  return !probe_ && is_full(calls.in_flight()) && calls.mean() > 2 * target * baseline_.mean() &&
+         excess(calls) > 2 * significant;
+}
+
+double AdaptiveLimit::excess(const LatencySample& calls) const {
+  const double spread = std::max({spread_, calls.spread(), 1e-4});
+  const double error = std::sqrt(spread * (1 / calls.count() + 1 / baseline_.count()));
+  return std::log(calls.mean() / baseline_.mean()) / error;
+}
+
+void AdaptiveLimit::judge(const LatencySample& calls, Micros now) {
+  const double errors = excess(calls);
+  if (errors < -significant) {
+    baseline_ = calls;
+  } else if (errors < significant) {
+    // It stops learning, or it would follow a queue that grows slowly.
+    if (baseline_.count() < most_calls) baseline_.add(calls);
+  } else if (calls.mean() > unqueued * baseline_.mean() && is_full(calls.in_flight())) {
+    congested_ = true;
+    probe_ = {.start = now, .loaded = calls};
+    halve_for_probe(calls, now);
+  }
+}
+
+void AdaptiveLimit::judge_congested(const LatencySample& calls, Micros now) {
+  const double slowdown = calls.mean() / baseline_.mean();
+  const bool full = is_full(calls.in_flight());
+  if (slowdown <= 1 + (unqueued - 1) / 2 || calls.in_flight() < limit_ / 2) {
+    congested_ = false;
+    return;
+  }
+  // Half a step, as the calls of a round were partly admitted under the limit before.
+  const double wanted = limit_ * std::sqrt(target / slowdown);
+  if (full && (now >= next_probe_ || wanted < 0.75 * probed_limit_)) {
+    probe_ = {.start = now, .loaded = calls};
+    halve_for_probe(calls, now);
+  } else if (full || wanted > limit_) {
+    set_limit(wanted);
+  }
+}
+
+void AdaptiveLimit::halve_for_probe(const LatencySample& calls, Micros now) {
+  probe_->last = calls;
+  probe_->throughput = std::max(probe_->throughput, calls.throughput());
+  set_limit(std::floor(std::round(std::min(limit_, calls.in_flight())) / 2));
+  // The queue has to drain first.
+  round_.start = now + std::llround(span_);
+}
+
+void AdaptiveLimit::judge_probe(const LatencySample& calls, Micros now) {
+  const bool confirms = std::abs(calls.mean() / baseline_.mean() - 1) < 0.15;
+  const bool fell = calls.mean() < 0.7 * probe_->last.mean();
+  if (!confirms && fell && limit_ > min_) return halve_for_probe(calls, now);
+
+  baseline_.fade_to(confirms ? calls.count() : 0);
+  baseline_.add(calls);
+  congested_ = probe_->loaded.mean() > unqueued * baseline_.mean();
+  set_limit(target * baseline_.mean() * std::max(probe_->throughput, calls.throughput()));
+  probed_limit_ = limit_;
+  next_probe_ = now + probe_rest * (now - probe_->start);
+  probe_.reset();
+  round_.start = now + std::llround(span_);
+}
+
+void AdaptiveLimit::back_off(Micros now) {
+  const double in_flight = round_.dropped_in_flight / round_.dropped;
+  round_ = {.start = now};
+  // Calls admitted under a higher limit have been answered for already.
+  if (!is_full(in_flight) || in_flight > limit_ + 1) return;
+  set_limit(limit_ / 2);
+  probe_.reset();
+  congested_ = false;
+}
+
+}  // namespace sluice::detail
