@@ -1,6 +1,7 @@
 #include "net/stream.hpp"
 
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <utility>
@@ -12,6 +13,12 @@ constexpr std::size_t smallest_read = 4096;
 /// What was read is copied to another block, which may already hold a head or some backlog.
 constexpr std::size_t largest_read = Buffer::block_size / 4 * 3;
 
+/// `recv` or `send` without glibc's cancellation point, which costs two atomic operations a call.
+ssize_t transfer(long call, const Descriptor& socket, const char* data, std::size_t size,
+                 long flags) {
+  return syscall(call, long{socket.get()}, data, size, flags, nullptr, nullptr);
+}
+
 }  // namespace
 
 Stream::Stream(EventLoop& loop, Descriptor socket, Task& task)
@@ -20,7 +27,7 @@ Stream::Stream(EventLoop& loop, Descriptor socket, Task& task)
 bool Stream::receive() {
   const std::span<char> room = input_.spare(smallest_read);
   const std::size_t asked = std::min(room.size(), largest_read);
-  const ssize_t result = recv(socket_.get(), room.data(), asked, 0);
+  const ssize_t result = transfer(SYS_recvfrom, socket_, room.data(), asked, 0);
   const int error = result < 0 ? errno : 0;
   const std::size_t size = std::max<ssize_t>(result, 0);
   input_.commit(size);
@@ -39,7 +46,7 @@ bool Stream::receive() {
 
 bool Stream::transmit() {
   const std::string_view bytes = output_.view();
-  const ssize_t size = send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  const ssize_t size = transfer(SYS_sendto, socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
   if (size >= 0) {
     watch_.writable = std::cmp_equal(size, bytes.size());
     sent_ += size;
