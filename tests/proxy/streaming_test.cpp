@@ -15,11 +15,13 @@ constexpr std::string_view endless = "Content-Length: 99999999999\r\n";
 std::size_t fill_up(const Socket& socket) {
   const std::string block(1 << 16, 'x');
   std::size_t total = 0;
-  while (const std::size_t sent = socket.send_some(block, 300ms)) {
+  while (true) {
+    std::size_t sent = socket.send_some(block, 0ms);
+    if (sent == 0) sent = socket.send_some(block, 200ms);
+    if (sent == 0) return total;
     total += sent;
     if (total > 128 << 20) throw std::runtime_error("nothing pushed back");
   }
-  return total;
 }
 
 TEST_F(Wire, PassesEachEventAsItComes) {

@@ -179,6 +179,7 @@ class Names {
     const std::scoped_lock lock(state_->mutex);
     state_->ports = std::move(ports);
   }
+  [[nodiscard]] int lookups() const { return state_->lookups; }
   [[nodiscard]] server::ServerOptions options() const {
     return {.resolver = [state = state_](const HostPort& /*name*/) {
       const std::scoped_lock lock(state->mutex);
@@ -186,6 +187,7 @@ class Names {
       std::vector<server::Endpoint> found;
       found.reserve(state->ports.size());
       for (const int port : state->ports) found.push_back(server::resolve({"127.0.0.1", port})[0]);
+      ++state->lookups;
       return found;
     }};
   }
@@ -194,6 +196,7 @@ class Names {
   struct State {
     std::mutex mutex;
     std::vector<int> ports;
+    std::atomic<int> lookups = 0;
   };
   std::shared_ptr<State> state_ = std::make_shared<State>();
 };
@@ -205,6 +208,22 @@ TEST(Names, HaveEveryAddressTriedEvenForAPost) {
   const Proxy proxy("http://app.test", "", names.options());
   EXPECT_EQ(proxy.status("POST /", "", "data"), 200);
   EXPECT_EQ(upstream.requests().at(0).body, "data");
+}
+
+TEST(Names, GiveASilentAddressOnlyItsShareOfTheTimeout) {
+  const Listener full("127.0.0.1", 0, 0);
+  const Socket queued(full.port());
+  const TestUpstream upstream;
+  Names names;
+  names.set({full.port(), upstream.port()});
+  Proxy proxy("http://app.test", "", names.options());
+  Socket client = proxy.connect();
+  client.send(request_text("POST /"));
+  ASSERT_TRUE(wait_until([&] { return names.lookups() > 0; }));
+  proxy.elapse(29s);
+  EXPECT_EQ(upstream.connections(), 0);
+  proxy.elapse(31s);
+  EXPECT_EQ(read_message(client).status(), 200);
 }
 
 TEST(Names, AreFollowedAsTheyAppearMoveAndVanish) {

@@ -137,10 +137,11 @@ void Socket::reset() {
   close();
 }
 
-Listener::Listener(const std::string& host, int port) : descriptor_(open_socket(host)) {
+Listener::Listener(const std::string& host, int port, int backlog)
+    : descriptor_(open_socket(host)) {
   switch_on(descriptor_, SOL_SOCKET, SO_REUSEADDR);
   bind_to(descriptor_, host, port);
-  check(listen(descriptor_, SOMAXCONN), "listen");
+  check(listen(descriptor_, backlog), "listen");
 }
 
 Listener::~Listener() { close(descriptor_); }

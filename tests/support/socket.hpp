@@ -57,8 +57,8 @@ class Socket {
 
 class Listener {
  public:
-  /// Port 0 is any free one.
-  explicit Listener(const std::string& host = "127.0.0.1", int port = 0);
+  /// Port 0 is any free one. Once more than `backlog` connections wait, the next gets no answer.
+  explicit Listener(const std::string& host = "127.0.0.1", int port = 0, int backlog = 4096);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();
