@@ -18,6 +18,7 @@
 #include <sluice/route.hpp>
 #include <sluice/rules.hpp>
 #include <sluice/signature.hpp>
+#include <sluice/signer.hpp>
 #include <sluice/smooth_limiter.hpp>
 #include <sluice/store.hpp>
 #include <sluice/user.hpp>

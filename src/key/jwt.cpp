@@ -3,8 +3,8 @@
 #include <array>
 #include <charconv>
 #include <utility>
+#include <vector>
 
-#include <openssl/core_names.h>
 #include <openssl/ec.h>
 #include <openssl/err.h>
 #include <openssl/evp.h>
@@ -13,6 +13,9 @@
 
 #include "key/json_search.hpp"
 #include "text/ascii.hpp"
+#include "text/base64.hpp"
+#include "text/hmac.hpp"
+#include "text/openssl.hpp"
 #include "text/sha256.hpp"
 
 namespace sluice::detail {
@@ -27,69 +30,28 @@ class JwtVerifier::Key {
 
 namespace {
 
-template <auto release>
-struct Releaser {
-  void operator()(auto* object) const { release(object); }
-};
-
-template <class T, auto release>
-using Owned = std::unique_ptr<T, Releaser<release>>;
-
-const unsigned char* bytes(std::string_view text) {
-  return reinterpret_cast<const unsigned char*>(text.data());
-}
-
-/// Empty if `text` is not base64url.
-std::string decode_base64url(std::string_view text) {
-  while (text.ends_with('=')) text.remove_suffix(1);
-  std::string standard(text);
-  std::ranges::replace(standard, '-', '+');
-  std::ranges::replace(standard, '_', '/');
-  standard.append((4 - text.size() % 4) % 4, '=');
-  std::string decoded(standard.size() / 4 * 3, '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(decoded.data()),
-                                   bytes(standard), static_cast<int>(standard.size()));
-  decoded.resize(std::cmp_equal(size, decoded.size()) ? text.size() * 3 / 4 : 0);
-  return decoded;
-}
-
 class SecretKey final : public JwtVerifier::Key {
  public:
   explicit SecretKey(std::string_view secret) {
     if (secret.find("-----BEGIN") != secret.npos) {
       throw ConfigError("user.jwt.secret", "this is a PEM key; give it as public_key");
     }
-    const Owned<EVP_MAC, EVP_MAC_free> hmac(EVP_MAC_fetch(nullptr, "HMAC", nullptr));
-    for (std::size_t i = 0; i < algorithms.size(); ++i) {
-      std::string hash = "SHA" + std::string(algorithms[i].substr(2));
-      const std::array parameters{
-          OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, hash.data(), 0),
-          OSSL_PARAM_construct_end()};
-      if (hmac) keyed_[i].reset(EVP_MAC_CTX_new(hmac.get()));
-      if (!keyed_[i] ||
-          EVP_MAC_init(keyed_[i].get(), bytes(secret), secret.size(), parameters.data()) != 1) {
-        throw ConfigError("user.jwt.secret", "OpenSSL does not accept this secret for HMAC");
-      }
+    for (const std::string_view algorithm : algorithms) {
+      keyed_.emplace_back("SHA" + std::string(algorithm.substr(2)), secret);
     }
   }
 
   [[nodiscard]] bool signed_it(std::string_view algorithm, std::string_view text,
                                std::string_view signature) const override {
     const auto* known = std::ranges::find(algorithms, algorithm);
-    if (known == algorithms.end()) return false;
-    const Context context(EVP_MAC_CTX_dup(keyed_[known - algorithms.begin()].get()));
-    std::array<unsigned char, EVP_MAX_MD_SIZE> mac{};
-    std::size_t size = 0;
-    return context && EVP_MAC_update(context.get(), bytes(text), text.size()) == 1 &&
-           EVP_MAC_final(context.get(), mac.data(), &size, mac.size()) == 1 &&
-           size == signature.size() && CRYPTO_memcmp(mac.data(), signature.data(), size) == 0;
+    return known != algorithms.end() &&
+           equals_in_constant_time(keyed_[known - algorithms.begin()].of({text}), signature);
   }
 
  private:
-  using Context = Owned<EVP_MAC_CTX, EVP_MAC_CTX_free>;
   static constexpr std::array<std::string_view, 3> algorithms{"HS256", "HS384", "HS512"};
 
-  std::array<Context, algorithms.size()> keyed_;
+  std::vector<Hmac> keyed_;
 };
 
 /// A token has the two numbers of an ECDSA signature side by side, where OpenSSL wants DER.
@@ -202,16 +164,16 @@ JwtVerifier::~JwtVerifier() = default;
 std::optional<std::string> JwtVerifier::user_of(std::string_view token, Duration now) const {
   if (std::ranges::count(token, '.') != 2) return std::nullopt;
   const std::string_view signed_text = token.substr(0, token.rfind('.'));
-  const std::string header = decode_base64url(take_until(token, '.'));
+  const std::string header = decode_base64(take_until(token, '.'));
   const std::string_view payload = take_until(token, '.');
 
   const std::optional<std::string> algorithm = find_json_text(header, "alg");
-  if (!algorithm || !key_->signed_it(*algorithm, signed_text, decode_base64url(token))) {
+  if (!algorithm || !key_->signed_it(*algorithm, signed_text, decode_base64(token))) {
     return std::nullopt;
   }
   // `crit` lists extensions that a verifier must understand, and this one knows none.
   if (!absent_or(header, "crit", [](const JsonValue&) { return false; })) return std::nullopt;
-  const std::string claims = decode_base64url(payload);
+  const std::string claims = decode_base64(payload);
   return claims_hold(claims, now) ? find_json_text(claims, source_.claim) : std::nullopt;
 }
 

@@ -46,6 +46,15 @@ constexpr auto names_of(QuotaHeaders) {
                                              {"none", none}});
 }
 
+constexpr auto names_of(Scheme) {
+  using enum Scheme;
+  return std::to_array<Named<Scheme>>({{"rfc9421", rfc9421},
+                                       {"sha256_params", sha256_params},
+                                       {"standard_webhooks", standard_webhooks},
+                                       {"github", github},
+                                       {"stripe", stripe}});
+}
+
 constexpr auto names_of(Reason) {
   using enum Reason;
   return std::to_array<Named<Reason>>({{"bad_request", bad_request},

@@ -8,6 +8,7 @@
 #include "rules/address.hpp"
 #include "rules/field_check.hpp"
 #include "rules/validate.hpp"
+#include "signature/settings.hpp"
 #include "store/redis/settings.hpp"
 
 namespace sluice::detail {
@@ -57,6 +58,7 @@ void validate_settings(const Rules& rules, const EngineOptions& options) {
   }
   validate(options.store);
   (void)KeySettings(options);
+  validate(options.apps);
   if (!rules.listen.empty() && !options.user.header.empty() && options.trusted_proxies.empty()) {
     throw ConfigError("user.header",
                       "is believed only from a trusted proxy, and there is none; list the gateway "

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -52,6 +53,10 @@ class Verifier {
   /// if the store has none.
   [[nodiscard]] Verdict verify(const Call& call, Duration wall,
                                std::optional<std::string_view> stored_secret = {}) const;
+
+ private:
+  class Impl;
+  std::shared_ptr<const Impl> impl_;
 };
 
 }  // namespace sluice::detail

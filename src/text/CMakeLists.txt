@@ -1,1 +1,1 @@
-target_sources(sluice PRIVATE duration.cpp json.cpp sha256.cpp)
+target_sources(sluice PRIVATE base64.cpp duration.cpp hmac.cpp json.cpp sha256.cpp)

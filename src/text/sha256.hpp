@@ -11,6 +11,10 @@ namespace sluice::detail {
 
 using Digest = std::array<std::uint8_t, 32>;
 
+inline std::string_view bytes_of(const Digest& digest) {
+  return {reinterpret_cast<const char*>(digest.data()), digest.size()};
+}
+
 /// One SHA-256 computation.
 class Sha256 {
  public:

@@ -49,6 +49,7 @@ void read(const Value& value, Policy& out) {
                          {"limits", out.limits},
                          {"on_store_error", out.on_store_error},
                          {"shard_by", out.shard_by},
+                         {"signature", out.signature},
                          {"upstream", out.upstream},
                          {"refusal", out.refusal},
                      });

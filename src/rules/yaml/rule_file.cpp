@@ -31,6 +31,7 @@ void read(const Value& value, Rules& out) {
                          {"max_body", out.max_body, read_size},
                          {"store", out.store},
                          {"user", out.user},
+                         {"apps", out.apps},
                          {"refusal", out.refusal},
                          {"quota_headers", out.quota_headers},
                          {"cors_origins", out.cors_origins},

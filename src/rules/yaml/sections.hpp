@@ -19,6 +19,8 @@ void read(const Value& value, Breaker& out);
 void read(const Value& value, Refusal& out);
 void read(const Value& value, StoreOptions& out);
 void read(const Value& value, UserSource& out);
+void read(const Value& value, Signature& out);
+void read(const Value& value, Apps& out);
 
 /// From text, `{ env: NAME }` or `{ file: PATH }`.
 void read_secret(const Value& value, std::string& out);

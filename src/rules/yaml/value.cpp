@@ -1,6 +1,7 @@
 #include "rules/yaml/value.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
@@ -84,6 +85,11 @@ const std::string& Value::text(std::string_view wanted) const {
 std::span<const TreeNode::Member> Value::members(std::string_view wanted) const {
   if (!is_map()) fail_wanting(wanted);
   return node_.members;
+}
+
+void read(const Value& value, bool& out) {
+  constexpr std::array<std::string_view, 2> names{"false", "true"};
+  out = choose(value, names) == 1;
 }
 
 void read(const Value& value, std::string& out) {

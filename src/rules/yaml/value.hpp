@@ -61,6 +61,7 @@ class Value {
 };
 
 void read(const Value& value, std::string& out);
+void read(const Value& value, bool& out);
 void read(const Value& value, Duration& out);
 /// Bytes, from such as "1MiB".
 void read_size(const Value& value, std::size_t& out);
