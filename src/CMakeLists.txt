@@ -7,7 +7,8 @@ target_include_directories(sluice
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(sluice PRIVATE
-  Boost::headers fmt::fmt OpenSSL::SSL PkgConfig::hiredis PkgConfig::utf8proc simdjson::simdjson Threads::Threads yaml-cpp)
+  Boost::headers fmt::fmt OpenSSL::SSL PkgConfig::hiredis PkgConfig::utf8proc simdjson::simdjson
+  sluice::cctz Threads::Threads yaml-cpp)
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(guard)

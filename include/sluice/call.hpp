@@ -53,6 +53,8 @@ struct Call {
   Fields headers{};
   /// A raw request, which supplies whichever of the above are left empty.
   const HttpRequest* http = nullptr;
+  /// Multiplies each limit's `cost`.
+  std::int64_t cost = 1;
 };
 
 /// Computes a key field for a call, or nothing if it is missing. Called from any thread.

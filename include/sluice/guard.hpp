@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -49,20 +50,31 @@ class Guard {
   /// Decides a call without blocking.
   void admit(const Call& call, AdmitCallback done) const;
 
-  /// Runs `work` if the call is admitted. A `void` function gives `std::monostate`.
+  /// Runs `work` if the call is admitted, and finishes the permit: as a failure if it throws. Work
+  /// that takes the `Permit&` may read its fence, or finish it in its own way. A `void` function
+  /// gives `std::monostate`, and a `std::string` is the reply that is kept for duplicates.
   template <class Work>
   auto run(const Call& call, Work&& work) const {
-    using Returned = std::remove_cvref_t<std::invoke_result_t<Work>>;
-    using Value = std::conditional_t<std::is_void_v<Returned>, std::monostate, Returned>;
     Permit permit = admit(call);
+    const auto perform = [&]() -> decltype(auto) {
+      if constexpr (std::is_invocable_v<Work, Permit&>) {
+        return std::invoke(std::forward<Work>(work), permit);
+      } else {
+        return std::invoke(std::forward<Work>(work));
+      }
+    };
+    using Returned = std::remove_cvref_t<decltype(perform())>;
+    using Value = std::conditional_t<std::is_void_v<Returned>, std::monostate, Returned>;
     std::optional<Value> value;
     if (permit) {
       if constexpr (std::is_void_v<Returned>) {
-        std::invoke(std::forward<Work>(work));
+        perform();
         value.emplace();
       } else {
-        value.emplace(std::invoke(std::forward<Work>(work)));
+        value.emplace(perform());
       }
+      if constexpr (std::is_same_v<Value, std::string>) permit.finish(Outcome::success, *value);
+      permit.finish(Outcome::success);
     }
     return Result<Value>(std::move(permit), std::move(value));
   }

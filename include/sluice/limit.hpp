@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -35,6 +36,17 @@ enum class OnMissing {
   skip,
 };
 
+/// Which calls a limit counts. Each is charged first, and given back if it turns out not to count.
+enum class Counts { all, failures, successes };
+
+struct Ban {
+  Duration duration = std::chrono::minutes(30);
+  /// How many times longer each ban is than the last, if that ended less than `max` ago.
+  double factor = 1;
+  /// The longest ban; 30 days if unset.
+  std::optional<Duration> max{};
+};
+
 struct Limit {
   /// What is counted apart, such as "ip", "phone(param.mobile)" or "user or ip".
   std::string key = "ip";
@@ -53,6 +65,23 @@ struct Limit {
   /// On Redis, lets each node lease permits of a busy key and spend them by itself for this long.
   /// A permit may then be used up to this long after it was counted.
   std::optional<Duration> sync{};
+  /// The permits that one call spends.
+  std::int64_t cost = 1;
+  /// A call that would pass within this long waits for its turn rather than being refused.
+  std::optional<Duration> max_wait{};
+  /// An idle bucket refills at a third of its rate, and reaches all of it after this much full use.
+  std::optional<Duration> warm_up{};
+  /// A time zone, such as "Asia/Shanghai", whose calendar a `fixed_window` follows.
+  std::string align{};
+  /// Another `count` for these values of the key.
+  std::map<std::string, std::int64_t> overrides{};
+  Counts counts = Counts::all;
+  /// With `Counts::failures`, whether a success forgets its key's earlier failures.
+  bool clear_on_success = false;
+  /// Refuses a key for a while once it has gone over the limit, or has failed `count` times.
+  std::optional<Ban> ban{};
+  /// Counts and reports, but refuses nothing.
+  bool dry_run = false;
 };
 
 /// What is left of one limit for one key.

@@ -31,7 +31,7 @@ struct LimiterOptions {
 /// One limit in this process, for all callers together. Thread-safe; never waits.
 class Limiter {
  public:
-  /// Uses the limit's arithmetic and ignores its `key`. Throws `ConfigError`.
+  /// Ignores the limit's `key`. Throws `ConfigError`, also for fields that need a `Guard`.
   explicit Limiter(const Limit& limit, const LimiterOptions& options = {});
   Limiter(Limiter&&) noexcept;
   Limiter& operator=(Limiter&&) noexcept;
@@ -51,7 +51,7 @@ class Limiter {
 /// Thread-safe; never waits.
 class KeyedLimiter {
  public:
-  /// Uses the limit's arithmetic and ignores its `key`. Throws `ConfigError`.
+  /// Ignores the limit's `key`. Throws `ConfigError`, also for fields that need a `Guard`.
   explicit KeyedLimiter(const Limit& limit, const LimiterOptions& options = {});
   KeyedLimiter(KeyedLimiter&&) noexcept;
   KeyedLimiter& operator=(KeyedLimiter&&) noexcept;

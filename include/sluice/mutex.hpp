@@ -15,7 +15,7 @@
 namespace sluice {
 
 namespace detail {
-struct MutexPlan;
+struct Plan;
 }
 
 struct MutexOptions {
@@ -46,9 +46,8 @@ class [[nodiscard]] Lease {
 
   /// One more hold on the same lock, for code that the holder calls. Asks the store nothing.
   Lease reenter() const { return {*this}; }
-  /// Gives up this hold. The last one blocks until the store has answered, as a destructor does
-  /// not.
-  void unlock();
+  /// Gives up this hold. The last one blocks until the store has answered, as `~Permit` does.
+  void unlock() { permit_.reset(); }
 
  private:
   Lease(const Lease&) = default;
@@ -68,9 +67,9 @@ class Mutex {
 
  private:
   friend class Engine;
-  explicit Mutex(std::shared_ptr<const detail::MutexPlan> plan) : plan_(std::move(plan)) {}
+  explicit Mutex(std::shared_ptr<const detail::Plan> plan) : plan_(std::move(plan)) {}
 
-  std::shared_ptr<const detail::MutexPlan> plan_;
+  std::shared_ptr<const detail::Plan> plan_;
 };
 
 }  // namespace sluice

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include <sluice/clock.hpp>
 #include <sluice/limit.hpp>
@@ -16,6 +17,10 @@ namespace sluice {
 namespace detail {
 class Admission;
 class Holding;
+struct Abandon {
+  void operator()(Holding* holding) const;
+};
+using HoldingPtr = std::unique_ptr<Holding, Abandon>;
 }  // namespace detail
 
 /// The kinds of refusal. Each has the value of its HTTP status.
@@ -24,6 +29,8 @@ enum class Reason {
   bad_request = 400,
   /// The signature is missing, wrong, stale or used.
   unauthorized = 401,
+  /// By `deny` or `allow`.
+  forbidden = 403,
   /// Work with this idempotency key is running or done.
   duplicate = 409,
   /// A body that a rule must read is over `max_body`.
@@ -35,10 +42,13 @@ enum class Reason {
   locked = 423,
   limited = 429,
   upstream_failed = 502,
-  /// The store, or the lookup of the user, gave no answer or has no room.
+  /// The store, or the lookup of the user, gave no answer, or the service is overloaded.
   unavailable = 503,
   upstream_timeout = 504,
 };
+
+/// The refusals for which a fallback may answer.
+enum class Trigger { limit, overload, breaker, upstream };
 
 struct Rejection {
   Reason reason = Reason::limited;
@@ -53,6 +63,8 @@ struct Rejection {
   std::string limit{};
   /// For a duplicate of finished work, the reply that was stored.
   std::optional<std::string> replay{};
+  /// Unset if nothing may soften it, as for a ban, a `counts` limit or a bad request.
+  std::optional<Trigger> trigger{};
 
   [[nodiscard]] int status() const { return static_cast<int>(reason); }
 };
@@ -64,7 +76,8 @@ enum class Outcome {
   failure,
   /// It may or may not have been done, as after a timeout.
   unknown,
-  /// It was never started.
+  /// It was never started, so its quota is given back too, if the permit `needs_finish` or is
+  /// a `Route`'s.
   not_started,
 };
 
@@ -77,7 +90,8 @@ class [[nodiscard]] Permit {
       : quota_(quota), rejection_(std::move(rejection)) {}
   Permit(Permit&&) noexcept = default;
   Permit& operator=(Permit&&) noexcept = default;
-  /// Finishes without waiting: as a failure if an exception is unwinding, and otherwise as unknown.
+  /// Finishes as a failure if an exception is unwinding, and otherwise as unknown. That blocks as
+  /// `finish` does.
   ~Permit() = default;
 
   explicit operator bool() const { return !rejection_; }
@@ -87,6 +101,8 @@ class [[nodiscard]] Permit {
   [[nodiscard]] const std::optional<Quota>& quota() const { return quota_; }
   /// The app whose signature verified, or nothing.
   [[nodiscard]] const std::string& app() const { return app_; }
+  /// The `dry_run` limits that would have refused the call, each as "POLICY/LIMIT".
+  [[nodiscard]] const std::vector<std::string>& dry_run() const { return dry_run_; }
 
   /// A number above that of every earlier holder of the lock, or zero without one. A resource that
   /// refuses lower numbers is safe from a holder whose lease has lapsed.
@@ -94,9 +110,10 @@ class [[nodiscard]] Permit {
   /// Whether the lock may now be another's, so that the work should stop. Asks the store nothing.
   [[nodiscard]] bool lost() const;
 
-  /// Whether it still holds anything.
-  [[nodiscard]] bool needs_finish() const { return holding_ != nullptr; }
-  /// Releases the lock and records the outcome, blocking until the store has answered or failed.
+  /// Whether it still holds a claim, a place, or permits that depend on the outcome.
+  [[nodiscard]] bool needs_finish() const;
+  /// Releases the lock and records the outcome, blocking until the store has answered or failed,
+  /// except on a thread of the engine.
   /// `reply` is kept for duplicates if the policy replays. Only the first call has any effect.
   void finish(Outcome outcome, std::optional<std::string_view> reply = {});
   /// The same without blocking. `done` is called as an `AdmitCallback` is.
@@ -106,16 +123,15 @@ class [[nodiscard]] Permit {
   friend class detail::Admission;
   friend class Route;
 
-  struct Abandon {
-    void operator()(detail::Holding* holding) const;
-  };
+  detail::HoldingPtr take_holding();
 
   std::optional<Quota> quota_;
   std::optional<Rejection> rejection_;
   std::string app_;
+  std::vector<std::string> dry_run_;
   std::int64_t fence_ = 0;
   bool lost_at_finish_ = false;
-  std::unique_ptr<detail::Holding, Abandon> holding_;
+  detail::HoldingPtr holding_;
 };
 
 }  // namespace sluice

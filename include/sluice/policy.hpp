@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -37,6 +38,22 @@ struct Refusal {
   std::map<Reason, std::string> codes{};
 };
 
+/// A cap on the calls in flight for each key.
+struct Concurrency {
+  std::string key = "global";
+  /// Required, unless `adaptive`, where it is the ceiling and 1000 if unset.
+  std::optional<std::int64_t> max{};
+  /// How long a call waits for a place.
+  Duration wait{};
+  /// Whether `max` is for all nodes on a Redis together, rather than for each.
+  bool shared = false;
+  /// How long a shared place outlives a node that has crashed.
+  Duration lease = std::chrono::seconds(30);
+  /// Whether the cap follows the latency that is measured, rather than staying at `max`.
+  bool adaptive = false;
+  std::string message{};
+};
+
 /// The protections of one endpoint or function.
 struct Policy {
   /// Patterns such as "POST /sms/send", "/users/{id}" or "/**". A `Guard` needs none.
@@ -47,6 +64,14 @@ struct Policy {
   std::optional<Lock> lock{};
   std::optional<Signature> signature{};
   std::optional<Failure> failure{};
+  std::optional<Concurrency> concurrency{};
+  /// A share of calls is refused while the machine's CPU load, from 0 to 1, is above this.
+  std::optional<double> max_cpu{};
+  /// Lists of addresses, ranges and values such as "user=42". `deny` refuses those listed, `allow`
+  /// all others unless it is unset, and `exempt` lifts this policy's limits.
+  std::vector<std::string> deny{};
+  std::optional<std::vector<std::string>> allow{};
+  std::vector<std::string> exempt{};
   /// For the limits.
   OnStoreError on_store_error = OnStoreError::local;
   /// A field that is part of every limit's key, by which the policy is spread over a Redis Cluster.

@@ -30,7 +30,7 @@ struct StoreOptions {
   std::string redis{};
   /// Begins every Redis key. Nodes share their counts if they share this.
   std::string prefix = "sluice";
-  /// How long Redis may stay silent before it counts as down.
+  /// How long a call to Redis may take before Redis counts as down.
   Duration timeout = std::chrono::milliseconds(100);
   /// The name under which Sentinels watch the primary. `redis` then lists the Sentinels.
   std::string sentinel{};

@@ -80,10 +80,17 @@ void check_arguments(const ExplainArguments& arguments) {
   }
 }
 
+bool read_alike(const Explanation::Key& a, const Explanation::Key& b) {
+  return a.expression == b.expression && a.value == b.value && a.notes == b.notes;
+}
+
+/// Limits that share a key are listed together, above it.
 void print(const Explanation::Match& match) {
   print_line("Policy {} matches {}", match.policy, match.pattern);
-  for (const Explanation::Key& key : match.keys) {
+  for (std::size_t i = 0; i < match.keys.size(); ++i) {
+    const Explanation::Key& key = match.keys[i];
     print_line("  Limit {}", key.limit);
+    if (i + 1 < match.keys.size() && read_alike(key, match.keys[i + 1])) continue;
     print_line("    key {} = {}", key.expression, key.value.empty() ? "(not counted)" : key.value);
     for (const std::string& note : key.notes) print_line("    {}", note);
   }

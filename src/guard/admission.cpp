@@ -1,92 +1,251 @@
 #include "guard/admission.hpp"
 
-#include <chrono>
+#include <algorithm>
 #include <utility>
+
+#include "guard/refusals.hpp"
+#include "guard/settlement.hpp"
 
 namespace sluice::detail {
 
-Admission::Need Admission::read(std::span<const Applied> policies, KeyReader& reader) {
-  group_.charges.clear();
-  group_.text.clear();
-  sources_.clear();
-  for (const Applied& policy : policies) {
-    const KeyStatus status = read_limits(policy, reader);
-    if (status == KeyStatus::needs_lookup) return Need::lookup;
-    if (status == KeyStatus::refused) return Need::nothing;
+using Need = Admission::Need;
+
+Need Admission::read(std::span<const Applied> policies, const Call& call) {
+  switch (read_call(policies, call, findings_, order_)) {
+    case Intake::refused:
+      stage_ = Stage::deciding;
+      return Need::nothing;
+    case Intake::needs_user:
+      stage_ = Stage::reading;
+      return Need::lookup;
+    case Intake::needs_secret:
+      stage_ = Stage::fetching_secret;
+      return Need::store;
+    case Intake::ordered:
+    case Intake::unauthorized:
+      break;
   }
-  if (!group_.charges.empty()) return Need::store;
-  group_.status = GroupStatus::applied;
+  return ask();
+}
+
+Need Admission::answer(LookupAnswer answer) {
+  if (answer.rejection) return refuse(std::move(*answer.rejection));
+  findings_.user = std::move(answer.user);
+  findings_.rejection.reset();
+  order_ = Order();
+  return Need::call;
+}
+
+Need Admission::advance() {
+  switch (stage_) {
+    case Stage::fetching_secret:
+      return take_secret();
+    case Stage::deciding:
+      return decide();
+    case Stage::awaiting_claim:
+      return ask();
+    case Stage::banning:
+      return answer_by_limits();
+    case Stage::queueing:
+      index_ = 0;
+      return pass_gates();
+    case Stage::at_gates:
+      return pass_gates();
+    case Stage::reading:
+    case Stage::undoing:
+      break;
+  }
   return Need::nothing;
 }
 
-KeyStatus Admission::read_limits(const Applied& policy, KeyReader& reader) {
-  const Plan& plan = *policy.plan;
-  const auto read_key = [&](const KeyExpression& key, OnMissing on_missing, TextRange& range) {
-    range.offset = static_cast<std::uint32_t>(group_.text.size());
-    const KeyStatus status = reader.append(key, on_missing, policy.pattern, group_.text);
-    range.size = static_cast<std::uint32_t>(group_.text.size()) - range.offset;
-    return status;
-  };
-  KeyStatus status = KeyStatus::skipped;
-  TextRange subject;
-  TextRange shard;
-  for (const PlannedLimit& limit : plan.limits) {
-    if (!limit.repeats_key) status = read_key(limit.key, limit.on_missing, subject);
-    if (status == KeyStatus::skipped) continue;
-    if (status == KeyStatus::refused) {
-      rejection_ = reader.rejection();
-      rejection_->policy = plan.name;
-      rejection_->limit = limit.label;
-    }
-    if (status != KeyStatus::found) return status;
-    // The key holds this field, so it can be read.
-    if (plan.shard && shard.size == 0) read_key(*plan.shard, OnMissing::shared, shard);
-    group_.charges.push_back({.meter = limit.meter.get(), .subject = subject, .shard = shard});
-    sources_.push_back({&plan, &limit});
-  }
-  return KeyStatus::found;
+Need Admission::give_up() {
+  if (stage_ == Stage::awaiting_claim) return refuse(claim_taken(order_, index_));
+  if (stage_ == Stage::at_gates) return refuse_late(overloaded(*awaited_));
+  return refuse_late(
+      over_limit(holding_->order().charges[index_], wake_at_ - runtime_->scheduler.now()));
 }
 
 Permit Admission::permit() {
-  if (rejection_) return Permit(std::move(*rejection_));
-  if (group_.status == GroupStatus::applied) return admitted();
-  if (group_.status == GroupStatus::refused) return limited();
-  return Permit(Rejection{.reason = Reason::unavailable,
-                          .message = "The service cannot check its limits now; try again later."});
+  if (findings_.rejection) return Permit(std::move(*findings_.rejection), quota_);
+  Permit permit(quota_);
+  if (!findings_.app.empty()) permit.app_ = std::move(findings_.app);
+  permit.dry_run_ = std::move(dry_run_);
+  permit.fence_ = fence_;
+  if (holding_) holding_->hand_over();
+  permit.holding_ = std::move(holding_);
+  return permit;
 }
 
-Permit Admission::admitted() const {
-  std::optional<Quota> tightest;
-  for (const Charge& charge : group_.charges) {
-    if (charge.waived) continue;
-    const Quota left = quota(charge.meter->spec().rule, charge.reading);
-    if (!tightest ||
-        std::pair(left.remaining, -left.reset) < std::pair(tightest->remaining, -tightest->reset)) {
-      tightest = left;
-    }
+WaitingRoom::Wanted Admission::wanted() const {
+  if (stage_ == Stage::at_gates) return {nullptr, gate_line(holding_->order().gates[index_])};
+  const Claim& claim = order_.group.claims[index_];
+  return {claim.space, std::string(order_.group.view(claim.key))};
+}
+
+Need Admission::refuse(Rejection rejection) {
+  findings_.rejection = std::move(rejection);
+  return Need::nothing;
+}
+
+Need Admission::refuse_late(Rejection rejection) {
+  findings_.rejection = std::move(rejection);
+  quota_.reset();
+  stage_ = Stage::undoing;
+  return Need::undoing;
+}
+
+Need Admission::take_secret() {
+  const Group& group = order_.group;
+  if (is_failure(group.status)) return refuse(store_unavailable());
+  const Claim& question = group.claims.front();
+  const std::string app(group.view(question.record));
+  runtime_->secrets.keep(app, question.found, runtime_->scheduler.now());
+  findings_.secrets[app] = question.found;
+  order_ = Order();
+  return Need::call;
+}
+
+Need Admission::ask() {
+  stage_ = Stage::deciding;
+  if (order_.is_elaborate) asked_at_ = runtime_->scheduler.now();
+  if (!order_.group.empty()) return Need::store;
+  order_.group.status = GroupStatus::applied;
+  return decide();
+}
+
+Need Admission::decide() {
+  Group& group = order_.group;
+  if (std::exchange(group.may_have_claimed, false)) release_doubtful(order_);
+  // A bad signature has its answer already, unless it has also run into a limit.
+  const bool is_unauthorized = findings_.rejection.has_value();
+  if (is_failure(group.status))
+    return is_unauthorized ? Need::nothing : refuse(store_unavailable());
+  if (group.status == GroupStatus::applied) return is_unauthorized ? Need::nothing : admit();
+
+  const auto taken = static_cast<std::size_t>(std::ranges::find(group.claims, false, &Claim::fits) -
+                                              group.claims.begin());
+  if (taken < group.claims.size() && order_.claims[taken].role == Role::nonce) {
+    return refuse(unauthorized(*order_.claims[taken].plan, "replay", findings_.app,
+                               "its nonce was used before"));
   }
-  return Permit(tightest);
+  return std::ranges::any_of(group.charges, vetoes) ? refuse_by_limits() : refuse_by_claim(taken);
+}
+
+/// A limit that counts every call bans the key that it refuses.
+Need Admission::refuse_by_limits() {
+  const auto& charges = order_.group.charges;
+  for (std::size_t i = 1; i < charges.size(); ++i) {
+    const Order::ChargeSource& source = order_.charges[i];
+    if (source.meters != nullptr || source.limit->given.counts != Counts::all) continue;
+    if (!charges[i].reading.fits || !vetoes(charges[i - 1])) continue;
+    if (!bans_) bans_ = group_like(order_.group, Action::strike);
+    bans_->charges.push_back(charges[i]);
+  }
+  if (!bans_) return answer_by_limits();
+  stage_ = Stage::banning;
+  return Need::store;
 }
 
 /// Answers for the limit with the longest wait, as only after that one would the call pass.
-Permit Admission::limited() const {
+Need Admission::answer_by_limits() {
+  auto& charges = order_.group.charges;
+  if (bans_) {
+    for (const Charge& ban : bans_->charges)
+      std::ranges::find(charges, ban.meter, &Charge::meter)->reading = ban.reading;
+  }
   std::size_t slowest = 0;
   Micros longest = -1;
-  for (std::size_t i = 0; i < group_.charges.size(); ++i) {
-    const Charge& charge = group_.charges[i];
-    if (charge.reading.fits) continue;
-    const Micros needed = wait(charge.meter->spec().rule, charge.reading, charge.cost);
+  bool is_firm = false;
+  for (std::size_t i = 0; i < charges.size(); ++i) {
+    if (!vetoes(charges[i])) continue;
+    is_firm |=
+        order_.charges[i].meters == nullptr || order_.charges[i].limit->given.counts != Counts::all;
+    const Micros needed = wait(charges[i].meter->spec().rule, charges[i].reading, charges[i].cost);
     if (needed <= longest) continue;
     longest = needed;
     slowest = i;
   }
-  const auto& [plan, limit] = sources_[slowest];
-  return Permit(Rejection{.reason = Reason::limited,
-                          .message = limit->message,
-                          .retry_after = std::chrono::microseconds(longest),
-                          .policy = plan->name,
-                          .limit = limit->label},
-                quota(limit->meter->spec().rule, group_.charges[slowest].reading));
+  Rejection rejection = over_limit(order_.charges[slowest], longest);
+  // A bad signature's refusal is not to be softened either.
+  if (is_firm || findings_.rejection) rejection.trigger.reset();
+  const bool is_ban = order_.charges[slowest].meters == nullptr;
+  const Charge& counted = charges[is_ban ? slowest - 1 : slowest];
+  quota_ = quota(counted.meter->spec().rule, counted.reading);
+  if (is_ban) quota_ = {quota_->limit, 0, rejection.retry_after, quota_->window};
+  return refuse(std::move(rejection));
+}
+
+Need Admission::refuse_by_claim(std::size_t index) {
+  const Order::ClaimSource source = order_.claims[index];
+  const Micros now = runtime_->scheduler.now();
+  if (!waiting_since_) waiting_since_ = asked_at_;
+  const bool can_wait = source.role == Role::lock || source.role == Role::place;
+  if (!can_wait || now - *waiting_since_ >= source.span) return refuse(claim_taken(order_, index));
+
+  // Nothing was spent but the nonces, so the rest is asked for again, whole.
+  wake_at_ = std::min(*waiting_since_ + source.span, now + order_.group.claims[index].time_left);
+  for (; order_.claims.front().role == Role::nonce; --index) {
+    order_.claims.erase(order_.claims.begin());
+    order_.group.claims.erase(order_.group.claims.begin());
+  }
+  // Under another name, as a release of this attempt's claims may still be on its way.
+  const Owner owner = next_owner();
+  for (Claim& claim : order_.group.claims) claim.owner = owner;
+  stage_ = Stage::awaiting_claim;
+  awaited_ = source.plan;
+  index_ = index;
+  return Need::release;
+}
+
+Need Admission::admit() {
+  Micros longest_delay = 0;
+  for (std::size_t i = 0; i < order_.charges.size(); ++i) {
+    const Charge& charge = order_.group.charges[i];
+    const auto& [plan, limit, meters] = order_.charges[i];
+    if (limit->given.dry_run && !charge.reading.fits) {
+      const std::string label = plan->name + "/" + limit->label;
+      if (dry_run_.empty() || dry_run_.back() != label) dry_run_.push_back(label);
+    }
+    if (limit->given.dry_run || meters == nullptr || charge.venue == Venue::waived) continue;
+    const Rule& rule = charge.meter->spec().rule;
+    const Quota left = quota(rule, charge.reading);
+    if (!quota_ ||
+        std::pair(left.remaining, -left.reset) < std::pair(quota_->remaining, -quota_->reset))
+      quota_ = left;
+    if (!limit->given.max_wait || delay(rule, charge.reading) <= longest_delay) continue;
+    longest_delay = delay(rule, charge.reading);
+    awaited_ = plan;
+    index_ = i;
+  }
+  if (!order_.is_elaborate && (refunds_ == Refunds::if_holding || order_.charges.empty()))
+    return Need::nothing;
+
+  for (const Claim& claim : order_.group.claims) fence_ = fence_ != 0 ? fence_ : claim.fence;
+  holding_ = Holding::begin(*runtime_, std::move(order_), asked_at_);
+  waiting_since_.reset();
+  stage_ = Stage::queueing;
+  if (longest_delay == 0) return advance();
+  wake_at_ = runtime_->scheduler.now() + longest_delay;
+  return Need::time;
+}
+
+Need Admission::pass_gates() {
+  stage_ = Stage::at_gates;
+  for (auto& gates = holding_->gates(); index_ < gates.size(); ++index_) {
+    Order::GateRequest& request = gates[index_];
+    const Plan& plan = *(awaited_ = request.plan);
+    const Micros now = runtime_->scheduler.now();
+    if (plan.shedder && !waiting_since_ && !plan.shedder->admit(now))
+      return refuse_late(overloaded(plan));
+    if (!plan.gate) continue;
+    request.entered_at = now;
+    request.in_flight = plan.gate->enter(request.key, plan.cap);
+    if (request.in_flight > 0) continue;
+    if (!waiting_since_) waiting_since_ = now;
+    wake_at_ = *waiting_since_ + to_micros(plan.policy.concurrency->wait);
+    return now < wake_at_ ? Need::release : refuse_late(overloaded(plan));
+  }
+  return Need::nothing;
 }
 
 }  // namespace sluice::detail

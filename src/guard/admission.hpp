@@ -1,56 +1,110 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 
-#include <boost/container/small_vector.hpp>
 #include <sluice/permit.hpp>
 
-#include "guard/plan.hpp"
-#include "key/reader.hpp"
-#include "store/store.hpp"
+#include "guard/holding.hpp"
+#include "guard/intake.hpp"
+#include "guard/order.hpp"
+#include "guard/waiting_room.hpp"
 
 namespace sluice::detail {
 
-/// A policy that applies to a call.
-struct Applied {
-  const Plan* plan = nullptr;
-  MatchedPattern pattern{};
-};
-
-/// The decision on one call, as a state machine without I/O: each step says what it needs next,
-/// and a driver fetches that. It borrows the plans, and nothing of the call.
+/// The decision on one call, as a state machine that neither waits nor touches the store: each step
+/// says what it needs next, and a driver fetches that. It borrows the plans, and nothing of the
+/// call.
 class Admission {
  public:
   enum class Need {
-    /// Give the reader the lookup's answer, and `read` again.
+    /// `read` the call again.
+    call,
+    /// Ask the lookup about `session()`, and hand over its answer.
     lookup,
-    /// Have the store settle `group()`.
+    /// Have the store settle `group()`, and `advance`.
     store,
+    /// `advance` when `wanted()` is released, or at `wake_at()`; or `give_up`.
+    release,
+    /// `advance` at `wake_at()`; or `give_up`.
+    time,
+    /// Finish `take_holding()` as not started, and `advance`.
+    undoing,
     /// Take the `permit`.
     nothing,
   };
 
-  /// Reads every key of the call.
-  Need read(std::span<const Applied> policies, KeyReader& reader);
-  [[nodiscard]] Group& group() { return group_; }
-  /// The answer, once nothing is needed or the store has settled the group.
+  /// Whether a permit can give its quota back even if it holds nothing else.
+  enum class Refunds { if_holding, always };
+
+  Admission(Runtime& runtime, Refunds refunds) : runtime_(&runtime), refunds_(refunds) {}
+
+  Need read(std::span<const Applied> policies, const Call& call);
+  Need answer(LookupAnswer answer);
+  Need advance();
+  /// In place of a wait for which there is no room.
+  Need give_up();
   Permit permit();
+  /// For a permit that was made on another thread than the one that will do its work.
+  static void adopt(Permit& permit) {
+    if (permit.holding_) permit.holding_->hand_over();
+  }
+
+  /// Whether the call must be kept, since `Need::call` may come.
+  [[nodiscard]] bool may_read_again() const {
+    return stage_ == Stage::reading || stage_ == Stage::fetching_secret;
+  }
+  [[nodiscard]] const Session& session() const { return *findings_.session; }
+  [[nodiscard]] Group& group() { return stage_ == Stage::banning ? *bans_ : order_.group; }
+  [[nodiscard]] WaitingRoom::Wanted wanted() const;
+  [[nodiscard]] Micros wake_at() const { return wake_at_; }
+  /// The policy on whose account it waits.
+  [[nodiscard]] const Plan& awaited() const { return *awaited_; }
+  [[nodiscard]] HoldingPtr take_holding() { return std::move(holding_); }
 
  private:
-  /// What each charge of the group is for.
-  struct Source {
-    const Plan* plan;
-    const PlannedLimit* limit;
+  enum class Stage {
+    reading,
+    fetching_secret,
+    deciding,
+    awaiting_claim,
+    banning,
+    queueing,
+    at_gates,
+    undoing
   };
 
-  KeyStatus read_limits(const Applied& policy, KeyReader& reader);
-  [[nodiscard]] Permit admitted() const;
-  [[nodiscard]] Permit limited() const;
+  Need ask();
+  Need take_secret();
+  Need decide();
+  Need refuse_by_limits();
+  Need answer_by_limits();
+  Need refuse_by_claim(std::size_t index);
+  Need admit();
+  Need pass_gates();
+  Need refuse(Rejection rejection);
+  Need refuse_late(Rejection rejection);
 
-  Group group_;
-  boost::container::small_vector<Source, 4> sources_;
-  std::optional<Rejection> rejection_;
+  Runtime* runtime_;
+  Refunds refunds_;
+  Stage stage_ = Stage::reading;
+  Findings findings_;
+  /// Until `holding_` takes it.
+  Order order_;
+  std::unique_ptr<Group> bans_;
+  HoldingPtr holding_;
+  std::optional<Quota> quota_;
+  std::vector<std::string> dry_run_;
+  std::int64_t fence_ = 0;
+
+  /// When the store was last asked, and when the present kind of wait began.
+  Micros asked_at_ = 0;
+  std::optional<Micros> waiting_since_;
+  Micros wake_at_ = 0;
+  const Plan* awaited_ = nullptr;
+  /// The claim, charge or gate that it waits for.
+  std::size_t index_ = 0;
 };
 
 }  // namespace sluice::detail

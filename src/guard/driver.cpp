@@ -1,84 +1,161 @@
 #include "guard/driver.hpp"
 
-#include <future>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <utility>
 
 #include "guard/owned_call.hpp"
+#include "thread/background.hpp"
+#include "thread/signal.hpp"
 
 namespace sluice::detail {
 namespace {
 
 using Need = Admission::Need;
 
-/// An admission that waits for the store, and what must live as long.
-struct Waiting {
-  Admission admission;
-  boost::container::small_vector<std::shared_ptr<const Plan>, 2> plans;
-  AdmitCallback done;
-};
+/// The most calls that wait at once on account of one policy.
+constexpr std::int64_t max_waiting = 10'000;
 
-void settle(Admission& admission, Need need, std::span<const Applied> policies,
-            AdmitCallback& done) {
-  Store& store = *policies.front().plan->context->store;
-  if (need == Need::nothing || store.try_execute(admission.group()))
-    return done(admission.permit());
-
-  auto waiting = std::make_shared<Waiting>(std::move(admission));
-  for (const Applied& applied : policies)
-    waiting->plans.push_back(applied.plan->shared_from_this());
-  waiting->done = std::move(done);
-  Group& group = waiting->admission.group();
-  store.submit(group,
-               [waiting = std::move(waiting)] { waiting->done(waiting->admission.permit()); });
+/// Takes the steps that need no waiting.
+Need hurry(Admission& admission, Need need, Store& store) {
+  while (need == Need::store && store.try_execute(admission.group())) need = admission.advance();
+  return need;
 }
 
-void resume_with_user(const OwnedCall& owned, LookupAnswer answer, AdmitCallback& done) {
-  if (answer.rejection) return done(Permit(std::move(*answer.rejection)));
-  KeyReader reader(owned.policies().front().plan->context->keys, owned.call());
-  reader.set_user(std::move(answer.user));
-  Admission admission;
-  settle(admission, admission.read(owned.policies(), reader), owned.policies(), done);
+/// An admission that has to wait, and what must live as long.
+class Run final : public WaitingRoom::Waiter, public std::enable_shared_from_this<Run> {
+ public:
+  Run(Admission&& admission, std::span<const Applied> policies, const Call& call,
+      AdmitCallback done)
+      : runtime_(policies.front().plan->runtime()),
+        admission_(std::move(admission)),
+        done_(std::move(done)) {
+    for (const Applied& policy : policies) plans_.push_back(policy.plan->shared_from_this());
+    if (admission_.may_read_again()) call_ = std::make_unique<OwnedCall>(policies, call);
+  }
+
+  /// Fetches a need that `hurry` has left.
+  void fetch(Need need) {
+    switch (need) {
+      case Need::call:
+        return proceed(admission_.read(call_->policies(), call_->call()));
+      case Need::lookup:
+        return plans_.front()->context->keys.lookup()->ask(
+            admission_.session(), [self = shared_from_this()](LookupAnswer answer) {
+              self->proceed(self->admission_.answer(std::move(answer)));
+            });
+      case Need::store:
+        return runtime_.store->submit(admission_.group(), advancing());
+      case Need::release:
+      case Need::time:
+        return wait(need);
+      case Need::undoing:
+        stop_waiting();
+        return Holding::finish(
+            admission_.take_holding(), [](const Plan&) { return ending_of(Outcome::not_started); },
+            {}, advancing());
+      case Need::nothing:
+        stop_waiting();
+        return done_(admission_.permit());
+    }
+  }
+
+  void nudge() override {
+    std::unique_lock lock(mutex_);
+    is_nudged_ = !alarm_;
+    if (!alarm_) return;
+    const Scheduler::Ticket alarm = *std::exchange(alarm_, std::nullopt);
+    lock.unlock();
+    runtime_.scheduler.cancel(alarm);
+    proceed(admission_.advance());
+  }
+
+ private:
+  void proceed(Need need) { fetch(hurry(admission_, need, *runtime_.store)); }
+
+  std::function<void()> advancing() {
+    return [self = shared_from_this()] { self->proceed(self->admission_.advance()); };
+  }
+
+  void wait(Need need) {
+    const WaitingRoom::Wanted wanted =
+        need == Need::release ? admission_.wanted() : WaitingRoom::Wanted{};
+    if (counted_by_ != &admission_.awaited() || wanted.key != wanted_.key) {
+      stop_waiting();
+      counted_by_ = &admission_.awaited();
+      if (++counted_by_->waiting > max_waiting) return proceed(admission_.give_up());
+      wanted_ = wanted;
+      if (need == Need::release) place_ = runtime_.room.join(wanted_, shared_from_this());
+    }
+    if (need == Need::time) return void(runtime_.scheduler.at(admission_.wake_at(), advancing()));
+    const std::lock_guard lock(mutex_);
+    // A release during the last attempt may have come too late for it.
+    const Micros at = std::exchange(is_nudged_, false) ? 0 : admission_.wake_at();
+    alarm_ = runtime_.scheduler.at(at, [self = shared_from_this()] { self->nudge(); });
+  }
+
+  void stop_waiting() {
+    if (counted_by_ != nullptr) --std::exchange(counted_by_, nullptr)->waiting;
+    if (place_) runtime_.room.leave(wanted_, *std::exchange(place_, std::nullopt));
+  }
+
+  /// First, so that the store outlives the admission.
+  boost::container::small_vector<std::shared_ptr<const Plan>, 2> plans_;
+  Runtime& runtime_;
+  Admission admission_;
+  std::unique_ptr<OwnedCall> call_;
+  AdmitCallback done_;
+
+  const Plan* counted_by_ = nullptr;
+  WaitingRoom::Wanted wanted_;
+  std::optional<WaitingRoom::Place> place_;
+  std::mutex mutex_;
+  /// Set while it sleeps in a line.
+  std::optional<Scheduler::Ticket> alarm_;
+  bool is_nudged_ = false;
+};
+
+/// Calls `start(give)`, and blocks until something is given.
+template <class Value>
+Value await(const auto& start) {
+  std::optional<Value> value;
+  Signal given;
+  start([&value, &given](Value result) {
+    value.emplace(std::move(result));
+    given.raise();
+  });
+  given.wait();
+  return std::move(*value);
 }
 
 }  // namespace
 
-std::optional<Rejection> look_up_user(const Context& context, KeyReader& reader) {
-  const auto promise = std::make_shared<std::promise<LookupAnswer>>();
-  std::future<LookupAnswer> future = promise->get_future();
-  context.keys.lookup()->ask(
-      reader.session(), [promise](LookupAnswer answer) { promise->set_value(std::move(answer)); });
-  LookupAnswer answer = future.get();
-  if (!answer.rejection) reader.set_user(std::move(answer.user));
-  return answer.rejection;
+LookupAnswer look_up_user(const Context& context, const Session& session) {
+  require_may_block();
+  return await<LookupAnswer>([&](auto give) { context.keys.lookup()->ask(session, give); });
 }
 
-Permit admit_blocking(std::span<const Applied> policies, const Call& call) {
-  const Context& context = *policies.front().plan->context;
-  KeyReader reader(context.keys, call);
-  Admission admission;
-  Need need = admission.read(policies, reader);
-  if (need == Need::lookup) {
-    if (auto rejection = look_up_user(context, reader)) return Permit(std::move(*rejection));
-    need = admission.read(policies, reader);
-  }
-  if (need == Need::store && !context.store->try_execute(admission.group())) {
-    context.store->execute(admission.group());
-  }
-  return admission.permit();
+Permit admit_blocking(std::span<const Applied> policies, const Call& call, Refunds refunds) {
+  Runtime& runtime = policies.front().plan->runtime();
+  Admission admission(runtime, refunds);
+  const Need need = hurry(admission, admission.read(policies, call), *runtime.store);
+  if (need == Need::nothing) return admission.permit();
+  require_may_block();
+  Permit permit = await<Permit>([&](auto give) {
+    std::make_shared<Run>(std::move(admission), policies, call, give)->fetch(need);
+  });
+  Admission::adopt(permit);
+  return permit;
 }
 
-void admit_with_callback(std::span<const Applied> policies, const Call& call, AdmitCallback done) {
-  const Context& context = *policies.front().plan->context;
-  KeyReader reader(context.keys, call);
-  Admission admission;
-  const Need need = admission.read(policies, reader);
-  if (need != Need::lookup) return settle(admission, need, policies, done);
-
-  context.keys.lookup()->ask(
-      reader.session(),
-      [owned = std::make_shared<OwnedCall>(policies, call), done = std::move(done)](
-          LookupAnswer answer) mutable { resume_with_user(*owned, std::move(answer), done); });
+void admit_with_callback(std::span<const Applied> policies, const Call& call, AdmitCallback done,
+                         Refunds refunds) {
+  Runtime& runtime = policies.front().plan->runtime();
+  Admission admission(runtime, refunds);
+  const Need need = hurry(admission, admission.read(policies, call), *runtime.store);
+  if (need == Need::nothing) return done(admission.permit());
+  std::make_shared<Run>(std::move(admission), policies, call, std::move(done))->fetch(need);
 }
 
 }  // namespace sluice::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <span>
 
 #include <sluice/call.hpp>
@@ -12,12 +11,16 @@
 // The two ways to drive an admission. The policies, at least one, share a context.
 namespace sluice::detail {
 
-Permit admit_blocking(std::span<const Applied> policies, const Call& call);
+using Refunds = Admission::Refunds;
+
+Permit admit_blocking(std::span<const Applied> policies, const Call& call,
+                      Refunds refunds = Refunds::if_holding);
 
 /// Borrows `policies` and `call` only until it returns.
-void admit_with_callback(std::span<const Applied> policies, const Call& call, AdmitCallback done);
+void admit_with_callback(std::span<const Applied> policies, const Call& call, AdmitCallback done,
+                         Refunds refunds = Refunds::if_holding);
 
-/// Asks the lookup who the reader's caller is, blocking. Returns a rejection if it cannot say.
-[[nodiscard]] std::optional<Rejection> look_up_user(const Context& context, KeyReader& reader);
+/// Asks the lookup who a session's user is, blocking.
+[[nodiscard]] LookupAnswer look_up_user(const Context& context, const Session& session);
 
 }  // namespace sluice::detail

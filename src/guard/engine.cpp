@@ -1,3 +1,4 @@
+#include <cstdio>
 #include <mutex>
 #include <utility>
 
@@ -16,8 +17,31 @@ namespace sluice {
 using detail::Context;
 using detail::Ruleset;
 
+namespace {
+
+void log_to_standard_error(LogLevel level, std::string_view line) {
+  std::fputs(
+      fmt::format("sluice: {}{}\n", level == LogLevel::warning ? "warning: " : "", line).c_str(),
+      stderr);
+}
+
+EngineOptions with_log(EngineOptions options) {
+  if (!options.log) options.log = log_to_standard_error;
+  return options;
+}
+
+std::shared_ptr<detail::Runtime> start_runtime(const EngineOptions& options) {
+  const bool is_shared = !options.store.redis.empty();
+  return std::make_shared<detail::Runtime>(
+      detail::open_store(options),
+      detail::Runtime::Options{is_shared, options.clock, is_shared ? nullptr : options.clock,
+                               options.log});
+}
+
+}  // namespace
+
 struct Engine::Impl {
-  explicit Impl(EngineOptions given) : base(std::move(given)), options(base) {
+  explicit Impl(EngineOptions given) : base(with_log(std::move(given))), options(base) {
     detail::validate(base.store);
     ruleset = std::make_shared<Ruleset>(Rules{}, std::make_shared<Context>(base, nullptr));
   }
@@ -29,11 +53,16 @@ struct Engine::Impl {
 
   /// The store opens at its first use, so that a rule file can still choose it.
   std::shared_ptr<const Context> make_context(const EngineOptions& wanted) const {
-    if (!context) return std::make_shared<Context>(wanted, detail::open_store(wanted));
+    if (!context) return std::make_shared<Context>(wanted, start_runtime(wanted));
     if (wanted.store != options.store) {
       throw ConfigError("store", "another store is in use already; restart to change it");
     }
-    return std::make_shared<Context>(wanted, context->store);
+    return std::make_shared<Context>(wanted, context->runtime);
+  }
+
+  std::shared_ptr<detail::Plan> plan(std::string_view name, const Policy& policy) {
+    if (!context) context = make_context(options);
+    return std::make_shared<detail::Plan>(name, policy, context);
   }
 
   const EngineOptions base;
@@ -56,8 +85,20 @@ Engine::~Engine() = default;
 Guard Engine::guard(std::string_view name, const Policy& policy) {
   const std::lock_guard lock(impl_->mutex);
   detail::validate(name, policy, impl_->options);
-  if (!impl_->context) impl_->context = impl_->make_context(impl_->options);
-  return Guard(std::make_shared<detail::Plan>(name, policy, impl_->context));
+  return Guard(impl_->plan(name, policy));
+}
+
+Mutex Engine::mutex(std::string_view name, const MutexOptions& options) {
+  const Lock rule{.name = std::string(name),
+                  .lease = options.lease,
+                  .max_hold = options.max_hold,
+                  .naming = options.naming};
+  detail::validate_name(name, detail::longest_lock_name);
+  detail::validate(rule);
+  const std::lock_guard lock(impl_->mutex);
+  const std::shared_ptr<detail::Plan> plan = impl_->plan(name, {.lock = rule});
+  plan->lock.root = detail::lock_key(name, options.naming, options.values);
+  return Mutex(plan);
 }
 
 Guard Engine::guard(std::string_view name) const {
@@ -87,7 +128,7 @@ Route Engine::route(const HttpRequest& request) const {
 
 StoreStats Engine::stats() const {
   const std::lock_guard lock(impl_->mutex);
-  return impl_->context ? impl_->context->store->stats()
+  return impl_->context ? impl_->context->runtime->store->stats()
                         : StoreStats{.max_keys = impl_->options.store.max_keys};
 }
 

@@ -9,6 +9,7 @@ void OwnedCall::keep_fields(const auto& from, auto& to) {
 OwnedCall::OwnedCall(std::span<const Applied> policies, const Call& call) {
   call_.ip = keep(call.ip);
   call_.user = keep(call.user);
+  call_.cost = call.cost;
   keep_fields(call.params, call_.params);
   keep_fields(call.headers, call_.headers);
   if (const HttpRequest* http = call.http) {
@@ -17,10 +18,10 @@ OwnedCall::OwnedCall(std::span<const Applied> policies, const Call& call) {
              keep(http->peer)};
     call_.http = &http_;
   }
-  for (const auto& [plan, pattern] : policies) {
+  for (const auto& [plan, pattern, lock_wait] : policies) {
     plans_.push_back(plan->shared_from_this());
     const auto& values = path_values_.emplace_back(pattern.values.begin(), pattern.values.end());
-    policies_.push_back({plan, {keep(pattern.text), values}});
+    policies_.push_back({plan, {keep(pattern.text), values}, lock_wait});
   }
 }
 

@@ -9,7 +9,7 @@
 
 #include <sluice/call.hpp>
 
-#include "guard/admission.hpp"
+#include "guard/order.hpp"
 
 namespace sluice::detail {
 

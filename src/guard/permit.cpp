@@ -1,7 +1,37 @@
+#include <utility>
+
 #include <sluice/permit.hpp>
+
+#include "guard/holding.hpp"
+#include "thread/background.hpp"
+#include "thread/signal.hpp"
 
 namespace sluice {
 
-void Permit::Abandon::operator()(detail::Holding* /*holding*/) const {}
+void detail::Abandon::operator()(Holding* holding) const { holding->abandon(); }
+
+bool Permit::lost() const { return holding_ ? holding_->lost() : lost_at_finish_; }
+
+bool Permit::needs_finish() const { return holding_ && holding_->needs_finish(); }
+
+detail::HoldingPtr Permit::take_holding() {
+  lost_at_finish_ = lost();
+  return std::move(holding_);
+}
+
+void Permit::finish(Outcome outcome, std::optional<std::string_view> reply,
+                    std::function<void()> done) {
+  if (!holding_) return done();
+  detail::Holding::finish(
+      take_holding(), [outcome](const detail::Plan&) { return detail::ending_of(outcome); }, reply,
+      std::move(done));
+}
+
+void Permit::finish(Outcome outcome, std::optional<std::string_view> reply) {
+  if (!detail::may_block()) return finish(outcome, reply, [] {});
+  detail::Signal finished;
+  finish(outcome, reply, [&finished] { finished.raise(); });
+  finished.wait();
+}
 
 }  // namespace sluice

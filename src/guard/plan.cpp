@@ -1,60 +1,190 @@
 #include "guard/plan.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
 #include <fmt/format.h>
 
+#include "key/key_text.hpp"
 #include "rules/identity.hpp"
+#include "rules/overrides.hpp"
 #include "rules/shard.hpp"
 #include "text/duration.hpp"
 
 namespace sluice::detail {
 namespace {
 
-constexpr std::string_view default_message = "Too many requests; try again later.";
+constexpr std::int64_t default_ceiling = 1000;
 
-PlannedLimit plan_limit(const std::string& name, const Policy& policy, const Limit& limit,
-                        Store& store) {
-  KeyExpression key(limit.key);
-  const std::string rate = fmt::format("{} per {}", limit.count, format_duration(limit.per));
-  std::string label = limit.name.empty() ? fmt::format("{} by {}", rate, key.text()) : limit.name;
-  return {
-      .key = std::move(key),
-      .on_missing = limit.on_missing,
-      .repeats_key = false,
-      .label = std::move(label),
-      .description = limit.name.empty() ? rate : fmt::format("{}: {}", limit.name, rate),
-      .message = limit.message.empty() ? std::string(default_message) : limit.message,
-      .meter =
-          store.meter({.policy = name,
-                       .identity = limit_identity(limit),
-                       .rule = make_rule(limit),
-                       .named = !limit.name.empty(),
-                       .on_store_error = policy.on_store_error,
-                       .sync = limit.sync.value_or(Duration()) / std::chrono::microseconds(1)}),
-  };
+/// "KIND:NAME", with the name as a key's value would be.
+std::string claim_root(std::string_view kind, std::string_view name) {
+  KeyBuffer text;
+  append_segment(text, name);
+  return fmt::format("{}:{}", kind, text_of(text));
 }
 
-bool read_alike(const PlannedLimit& a, const PlannedLimit& b) {
-  return a.key.text() == b.key.text() && a.on_missing == b.on_missing;
+/// The key of a lock, up to its values.
+std::string lock_root(std::string_view name, LockNaming naming, bool has_values) {
+  if (naming == LockNaming::lock4j) return fmt::format("lock4j:{}#", name);
+  return (naming == LockNaming::sluice ? claim_root("lock", name) : std::string(name)) +
+         (has_values ? ":" : "");
+}
+
+KeyUse lock_key_use(LockNaming naming) {
+  return naming == LockNaming::sluice   ? KeyUse::claim
+         : naming == LockNaming::lock4j ? KeyUse::lock4j
+                                        : KeyUse::redisson;
+}
+
+/// Whether calls that its limits admit are often refused later, and given back.
+bool refuses_late(const Policy& policy) {
+  return policy.concurrency || policy.max_cpu || (policy.upstream && policy.upstream->breaker);
+}
+
+PlannedLimit plan_limit(const Plan& plan, const Limit& limit) {
+  Store& store = *plan.runtime().store;
+  const MeterSpec spec{
+      .policy = plan.name,
+      .identity = limit_identity(limit),
+      .rule = make_rule(limit),
+      .named = !limit.name.empty(),
+      .calendar =
+          limit.align.empty() ? nullptr : std::make_shared<Calendar>(limit.align, limit.per),
+      .dry_run = limit.dry_run,
+      .refundable = limit.counts != Counts::all || limit.max_wait || refuses_late(plan.policy),
+      .on_store_error = limit.dry_run ? OnStoreError::allow : plan.policy.on_store_error,
+      .sync = to_micros(limit.sync.value_or(Duration())),
+  };
+  const auto beside = [&](std::string_view aspect, const Rule& rule) {
+    MeterSpec other = spec;
+    other.rule = rule;
+    other.aspect = aspect;
+    other.sync = aspect.empty() ? spec.sync : 0;
+    other.refundable = aspect.empty() && spec.refundable;
+    return store.meter(std::move(other));
+  };
+  std::map<std::int64_t, Meters> by_count;
+  const auto meters = [&](std::int64_t count) {
+    const auto [entry, is_new] = by_count.try_emplace(count);
+    if (!is_new) return entry->second;
+    Limit counted = with_count(limit, count);
+    entry->second.spent = beside("", make_rule(counted));
+    counted.max_wait.reset();
+    if (limit.ban && limit.counts == Counts::failures)
+      entry->second.settled = beside("failed", make_rule(counted));
+    return entry->second;
+  };
+
+  KeyExpression key(limit.key);
+  const std::string rate = fmt::format("{} per {}", limit.count, format_duration(limit.per));
+  PlannedLimit planned{
+      .given = limit,
+      .key = key,
+      .repeats_key = false,
+      .label = limit.name.empty() ? fmt::format("{} by {}", rate, key.text()) : limit.name,
+      .description = limit.name.empty() ? rate : fmt::format("{}: {}", limit.name, rate),
+      .meters = meters(limit.count),
+      .overrides = {},
+      .ban = limit.ban ? beside("ban", make_rule(*limit.ban)) : nullptr,
+  };
+  for (const auto& [subject, count] :
+       overridden_subjects(limit, plan.context->keys.phone_country())) {
+    planned.overrides.emplace(subject, meters(count));
+  }
+  return planned;
+}
+
+void plan_limits(Plan& plan, const std::vector<Limit>& limits) {
+  for (const Limit& limit : limits) {
+    PlannedLimit planned = plan_limit(plan, limit);
+    (limit.dry_run ? plan.wants_body : plan.needs_body) |= planned.key.needs_body();
+    plan.is_elaborate |= limit.counts != Counts::all || limit.max_wait;
+    const auto alike =
+        std::find_if(plan.limits.rbegin(), plan.limits.rend(), [&](const PlannedLimit& other) {
+          return other.key.text() == planned.key.text() &&
+                 other.given.on_missing == limit.on_missing;
+        });
+    planned.repeats_key = alike != plan.limits.rend();
+    plan.limits.insert(planned.repeats_key ? alike.base() : plan.limits.end(), std::move(planned));
+  }
+}
+
+void plan_signature(Plan& plan, const Signature& signature) {
+  Store& store = *plan.runtime().store;
+  const Verifier& verifier = plan.verifier.emplace(signature, plan.context->apps);
+  // A nonce is spent for every policy, since not every scheme signs the path.
+  // No policy's name holds a line break, so these accounts are no policy's.
+  plan.once = verifier.redelivers()
+                  ? PlannedClaim{store.space({ClaimKind::record, plan.name}),
+                                 claim_root("delivery", plan.name),
+                                 {}}
+                  : PlannedClaim{store.space({ClaimKind::nonce, "\nnonces"}), "nonce", {}};
+  if (verifier.uses_stored_secrets())
+    plan.stored_secrets = store.space({.kind = ClaimKind::secret, .foreign = true});
+  plan.needs_body = true;
+}
+
+void plan_lock(Plan& plan, const Lock& lock) {
+  const bool foreign = lock.naming != LockNaming::sluice;
+  plan.lock.space = plan.runtime().store->space({ClaimKind::lock, "\nlocks", foreign});
+  const KeyExpression key(lock.key, lock_key_use(lock.naming));
+  if (key.text() != "global") plan.lock.key = key;
+  plan.lock.root =
+      lock_root(lock.name.empty() ? plan.name : lock.name, lock.naming, plan.lock.key.has_value());
+}
+
+void plan_concurrency(Plan& plan, const Concurrency& concurrency) {
+  plan.gate = plan.runtime().gate(plan.name);
+  plan.cap = {concurrency.max.value_or(default_ceiling), concurrency.adaptive};
+  plan.place = {nullptr, claim_root("calls", plan.name) + ":", KeyExpression(concurrency.key)};
+  if (!concurrency.shared || !plan.runtime().options.is_shared) return;
+  // Without the store, this node's gate is what is left of the cap.
+  const auto on_error = plan.policy.on_store_error == OnStoreError::reject ? OnStoreError::reject
+                                                                           : OnStoreError::allow;
+  plan.place.space = plan.runtime().store->space(
+      {.kind = ClaimKind::slot, .holders = plan.cap.max, .on_store_error = on_error});
 }
 
 }  // namespace
 
-Plan::Plan(std::string_view policy_name, const Policy& policy,
-           std::shared_ptr<const Context> shared)
-    : context(std::move(shared)), name(policy_name), shard(shard_key(policy)) {
-  for (const Limit& limit : policy.limits) {
-    PlannedLimit planned = plan_limit(name, policy, limit, *context->store);
-    needs_body |= planned.key.needs_body();
-    const auto alike = std::find_if(limits.rbegin(), limits.rend(), [&](const PlannedLimit& other) {
-      return read_alike(other, planned);
-    });
-    planned.repeats_key = alike != limits.rend();
-    limits.insert(planned.repeats_key ? alike.base() : limits.end(), std::move(planned));
+std::string lock_key(std::string_view name, LockNaming naming,
+                     const std::vector<std::string>& values) {
+  KeyBuffer text;
+  for (const std::string& value : values) {
+    if (&value != values.data()) text.push_back(separator_of(lock_key_use(naming)));
+    naming == LockNaming::sluice ? append_segment(text, value) : text.append(value);
   }
+  return lock_root(name, naming, !values.empty()) + fmt::to_string(text);
+}
+
+Plan::Plan(std::string_view policy_name, const Policy& given, std::shared_ptr<const Context> shared)
+    : context(std::move(shared)),
+      name(policy_name),
+      policy(given),
+      shard(shard_key(given)),
+      lists(given, context->keys.phone_country()) {
+  policy.limits = {};
+  policy.deny = policy.exempt = {};
+  policy.allow.reset();
+  plan_limits(*this, given.limits);
+  if (policy.signature) plan_signature(*this, *policy.signature);
+  if (policy.idempotent) {
+    idempotent = {runtime().store->space({.kind = ClaimKind::record,
+                                          .account = name,
+                                          .on_store_error = policy.idempotent->on_store_error}),
+                  claim_root("idempotent", name) + ":",
+                  KeyExpression(policy.idempotent->key, KeyUse::claim)};
+    needs_body |= policy.idempotent->replay;
+  }
+  if (policy.lock) plan_lock(*this, *policy.lock);
+  if (policy.concurrency) plan_concurrency(*this, *policy.concurrency);
+  if (policy.max_cpu) shedder = std::make_unique<CpuShedder>(*policy.max_cpu, runtime().cpu_load());
+
+  for (const PlannedClaim* claim : {&idempotent, &lock, &place})
+    needs_body |= claim->key && claim->key->needs_body();
+  for (const KeyExpression& key : lists.keys()) needs_body |= key.needs_body();
+  is_elaborate |=
+      policy.signature || policy.idempotent || policy.lock || policy.concurrency || policy.max_cpu;
 }
 
 }  // namespace sluice::detail

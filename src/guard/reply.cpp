@@ -8,6 +8,7 @@
 #include <boost/beast/http/status.hpp>
 #include <sluice/route.hpp>
 
+#include "guard/stored_reply.hpp"
 #include "text/ascii.hpp"
 #include "text/json.hpp"
 
@@ -63,6 +64,7 @@ namespace detail {
 HttpReply ReplyWriter::refusal(const Permit& permit, const Envelope* envelope,
                                std::string_view origin) const {
   const Rejection& rejection = permit.rejection();
+  if (rejection.replay) return replay_reply(*rejection.replay);
   const std::int64_t retry_after = whole_seconds(rejection.retry_after);
   const int status = envelope ? envelope->status(rejection.reason) : rejection.status();
   HttpReply reply =

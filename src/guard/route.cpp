@@ -6,6 +6,7 @@
 
 #include "guard/driver.hpp"
 #include "guard/ruleset.hpp"
+#include "guard/stored_reply.hpp"
 
 namespace sluice {
 namespace {
@@ -29,19 +30,22 @@ AppliedList policies_to_charge(const Ruleset& rules, const RouteMatches& matched
   return policies;
 }
 
-/// Reads one limit's key as an admission would, and keeps the first rejection.
-Explanation::Key explain_key(const Applied& policy, const detail::PlannedLimit& limit,
+/// Reads one key as an admission would, and keeps the first rejection.
+Explanation::Key explain_key(const Applied& policy, std::string use,
+                             const detail::KeyExpression& expression, OnMissing on_missing,
                              detail::KeyReader& reader, std::optional<Rejection>& first) {
-  Explanation::Key key{.limit = limit.description, .expression = limit.key.text()};
+  Explanation::Key key{.limit = std::move(use), .expression = expression.text()};
   detail::KeyBuffer text;
   const auto read = [&] {
     key.notes.clear();
-    return reader.append(limit.key, limit.on_missing, policy.pattern, text, &key.notes);
+    return reader.append(expression, on_missing, policy.pattern, text, &key.notes);
   };
   std::optional<Rejection> rejection;
   KeyStatus status = read();
   if (status == KeyStatus::needs_lookup) {
-    rejection = detail::look_up_user(*policy.plan->context, reader);
+    detail::LookupAnswer answer = detail::look_up_user(*policy.plan->context, reader.session());
+    rejection = std::move(answer.rejection);
+    reader.set_user(std::move(answer.user));
     if (!rejection) status = read();
   }
   if (status == KeyStatus::refused) rejection = reader.rejection();
@@ -61,7 +65,8 @@ bool Route::Impl::needs_body() const {
   if (matched.rejection || matched.preflight) return false;
   return matched.depends_on_body ||
          std::ranges::any_of(matched.matches, [&](const RouteMatch& match) {
-           return rules->policies[match.policy].plan->needs_body;
+           const detail::Plan& plan = *rules->policies[match.policy].plan;
+           return plan.needs_body || plan.wants_body;
          });
 }
 
@@ -94,7 +99,8 @@ Permit Route::admit(const HttpRequest& request) {
   if (auto rejection = impl_->prepare(request)) return Permit(std::move(*rejection));
   const AppliedList policies = policies_to_charge(*impl_->rules, impl_->matched);
   if (policies.empty()) return Permit(std::nullopt);
-  return detail::admit_blocking({policies.data(), policies.size()}, Call{.http = &request});
+  return detail::admit_blocking({policies.data(), policies.size()}, Call{.http = &request},
+                                detail::Refunds::always);
 }
 
 void Route::admit(const HttpRequest& request, AdmitCallback done) {
@@ -102,7 +108,7 @@ void Route::admit(const HttpRequest& request, AdmitCallback done) {
   const AppliedList policies = policies_to_charge(*impl_->rules, impl_->matched);
   if (policies.empty()) return done(Permit(std::nullopt));
   detail::admit_with_callback({policies.data(), policies.size()}, Call{.http = &request},
-                              std::move(done));
+                              std::move(done), detail::Refunds::always);
 }
 
 Explanation Route::explain(const HttpRequest& request) {
@@ -111,6 +117,15 @@ Explanation Route::explain(const HttpRequest& request) {
   const bool reads_keys = !explanation.rejection && !explanation.preflight;
   const Call call{.http = &request};
   detail::KeyReader reader(impl_->rules->context->keys, call);
+  if (reads_keys && !impl_->matched.matches.empty()) {
+    // Lists and signatures, as an admission would see them.
+    const AppliedList policies = policies_to_charge(*impl_->rules, impl_->matched);
+    detail::Findings findings;
+    detail::Order order;
+    (void)detail::read_call({policies.data(), policies.size()}, call, findings, order);
+    explanation.rejection = std::move(findings.rejection);
+    reader.set_app(findings.app);
+  }
   auto client = reader.explain_client();
   explanation.client_address = std::move(client.address);
   explanation.client_reason = std::move(client.reason);
@@ -118,12 +133,40 @@ Explanation Route::explain(const HttpRequest& request) {
     const Applied policy = applied(*impl_->rules, match);
     explanation.matches.push_back({policy.plan->name, std::string(match.pattern)});
     if (!reads_keys) continue;
-    for (const detail::PlannedLimit& limit : policy.plan->limits) {
+    const auto add = [&](std::string use, const detail::KeyExpression& key, OnMissing on_missing) {
       explanation.matches.back().keys.push_back(
-          explain_key(policy, limit, reader, explanation.rejection));
-    }
+          explain_key(policy, std::move(use), key, on_missing, reader, explanation.rejection));
+    };
+    const detail::Plan& plan = *policy.plan;
+    for (const detail::PlannedLimit& limit : plan.limits)
+      add(limit.description, limit.key, limit.given.on_missing);
+    if (plan.idempotent.key) add("idempotent", *plan.idempotent.key, OnMissing::reject);
+    if (plan.lock.key) add("lock", *plan.lock.key, OnMissing::reject);
+    if (plan.place.key) add("concurrency", *plan.place.key, OnMissing::per_address);
   }
   return explanation;
+}
+
+std::size_t Route::wanted_reply_bytes() const {
+  constexpr std::size_t longest_json = std::size_t{256} << 10;
+  std::size_t wanted = 0;
+  for (const RouteMatch& match : impl_->matched.matches) {
+    const Policy& policy = impl_->rules->policies[match.policy].plan->policy;
+    if (policy.idempotent && policy.idempotent->replay)
+      wanted = std::max(wanted, policy.idempotent->max_reply);
+    if (policy.failure && !policy.failure->json.empty()) wanted = std::max(wanted, longest_json);
+  }
+  return wanted;
+}
+
+void Route::finish(Permit& permit, const HttpResponse& response, std::function<void()> done) const {
+  if (!permit.needs_finish()) return done();
+  const std::optional<std::string> stored =
+      wanted_reply_bytes() > 0 ? detail::store_reply(response) : std::nullopt;
+  const auto judge = [&](const detail::Plan& plan) {
+    return detail::ending_of(response, plan.policy.failure);
+  };
+  detail::Holding::finish(permit.take_holding(), judge, stored, std::move(done));
 }
 
 HttpReply Route::refusal(const Permit& permit, std::string_view origin) const {

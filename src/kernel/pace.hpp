@@ -27,8 +27,13 @@ struct PaceState {
 struct PaceRule {
   using State = PaceState;
 
-  PaceRule(std::int64_t permits, Micros period, std::int64_t size)
-      : count(permits), per(period), burst(size), step(earn(1)), capacity(earn(size)) {}
+  PaceRule(std::int64_t permits, Micros period, std::int64_t size, Micros patience = 0)
+      : count(permits),
+        per(period),
+        burst(size),
+        step(earn(1)),
+        capacity(earn(size)),
+        max_wait(patience) {}
 
   /// The span of `units` in `count` of a microsecond. One permit is `per` units.
   [[nodiscard]] Span span(Wide units) const {
@@ -53,6 +58,8 @@ struct PaceRule {
   std::int64_t burst;
   Span step;
   Span capacity;
+  /// How far past empty the bucket may be spent, by calls that then wait.
+  Micros max_wait;
 };
 
 /// How long until the bucket is full.
@@ -68,7 +75,9 @@ inline void set_debt(PaceState& state, Span debt, Micros now) {
 /// `cost` is from 1 to `rule.most()`, here and in every kernel.
 inline Reading look(const PaceRule& rule, const PaceState& state, std::int64_t cost, Micros now) {
   const Span owed = debt(state, now);
-  return {rule.add(owed, rule.price(cost)) <= rule.capacity, owed.whole, owed.part};
+  return {rule.add(owed, rule.price(cost)) <=
+              Span{rule.capacity.whole + rule.max_wait, rule.capacity.part},
+          owed.whole, owed.part};
 }
 
 inline Reading spend(const PaceRule& rule, PaceState& state, std::int64_t cost, Micros now) {

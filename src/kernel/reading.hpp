@@ -1,6 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+
+#include <sluice/clock.hpp>
 
 // The kernels are pure integer steps, with time as an argument. Each offers `look`, which says
 // whether a cost fits, and `spend`, so that a store can look at every limit before it spends any.
@@ -8,6 +11,16 @@ namespace sluice::detail {
 
 /// Microseconds. Every time and sum of times stays under 2^53, where Lua is exact.
 using Micros = std::int64_t;
+
+/// Rounds up, so that no wait is cut short.
+constexpr Micros to_micros(Duration duration) {
+  return duration.count() / 1000 + (duration.count() % 1000 > 0 ? 1 : 0);
+}
+
+/// `Duration::max()` for what is longer.
+constexpr Duration as_duration(Micros time) {
+  return time > Duration::max().count() / 1000 ? Duration::max() : std::chrono::microseconds(time);
+}
 
 __extension__ using Wide = __int128;
 

@@ -25,6 +25,10 @@ struct WindowRule {
   /// Admissions in one aligned step of this length share a cell, which takes the time of the last
   /// of them. So no permit comes back early, and none a whole step late. 1 is an exact log.
   Micros width;
+  /// How far ahead a call that does not fit now may be counted, and then wait.
+  Micros max_wait = 0;
+  /// For a fixed window on a calendar, when one that opened now would close.
+  Micros closes_at = 0;
 };
 
 inline void drop_lapsed(const WindowRule& rule, Cells& cells, Micros now) {
@@ -39,27 +43,32 @@ inline Reading look(const WindowRule& rule, Cells& cells, std::int64_t cost, Mic
   const std::int64_t excess = cells.total() + cost - rule.count;
   std::uint32_t last = 0;
   for (std::int64_t freed = cells[0].count; freed < excess;) freed += cells[++last].count;
-  return {excess <= 0, cells[last].at + rule.per - now, cells.total()};
+  const Micros time = cells[last].at + rule.per - now;
+  return {excess <= 0 || time <= rule.max_wait, time, cells.total()};
 }
 
-/// Follows a `look` at the same time.
+/// Follows a `look` at the same time. If the reading's amount is over the count, its time is how
+/// long the call must wait.
 inline Reading spend(const WindowRule& rule, Cells& cells, std::int64_t cost, Micros now) {
   const auto count = static_cast<std::uint32_t>(cost);
+  const bool waits = cells.total() + cost > rule.count;
+  const Micros at = waits ? now + look(rule, cells, cost, now).time : now;
   const Micros newest = cells.newest().at;
   if (cells.empty()) {
-    cells.push({now, count});
-  } else if (rule.width == WindowRule::fixed || newest >= now) {
+    cells.push({rule.closes_at > now ? rule.closes_at - rule.per : now, count});
+  } else if (rule.width == WindowRule::fixed ? newest + rule.per > at : newest >= at) {
     cells.join_newest({newest, count});
-  } else if (now - newest < rule.width && newest >= now - now % rule.width) {
-    cells.join_newest({now, count});
+  } else if (at - newest < rule.width && newest >= at - at % rule.width) {
+    cells.join_newest({at, count});
   } else {
-    cells.push({now, count});
+    cells.push({at, count});
   }
-  return {true, cells[0].at + rule.per - now, cells.total()};
+  return {true, waits ? at - now : cells[0].at + rule.per - now, cells.total()};
 }
 
-inline Micros receipt(const WindowRule& /*rule*/, const Reading& /*reading*/, Micros now) {
-  return now;
+inline Micros receipt(const WindowRule& rule, const Reading& reading, Micros now) {
+  if (reading.amount > rule.count) return now + reading.time;
+  return rule.width == WindowRule::fixed ? now + reading.time - rule.per : now;
 }
 
 /// Gives `cost` back to the cell that was charged, unless that has lapsed.
@@ -68,13 +77,9 @@ inline void refund(const WindowRule& rule, Cells& cells, std::int64_t cost, Micr
   drop_lapsed(rule, cells, now);
   if (cells.empty() || receipt <= now - rule.per) return;
   std::uint32_t index = cells.size() - 1;
-  if (rule.width == WindowRule::fixed) {
-    if (cells.newest().at <= receipt) cells.reduce(index, cost);
-    return;
-  }
   while (index > 0 && cells[index - 1].at >= receipt) --index;
   const Micros moved = cells[index].at - receipt;
-  if (moved >= 0 && moved < rule.width) cells.reduce(index, cost);
+  if (moved >= 0 && moved < std::max<Micros>(rule.width, 1)) cells.reduce(index, cost);
 }
 
 /// When the other store's permits were spent is unknown, so they count as spent now.
@@ -86,7 +91,8 @@ inline void follow(const WindowRule& rule, Cells& cells, const Reading& reading,
   if (missing == 0) return;
   while (!cells.empty() && cells.total() + missing > rule.count)
     cells.reduce(0, cells.total() + missing - rule.count);
-  const bool opens = rule.width == WindowRule::fixed && cells.empty();
+  const bool opens =
+      rule.width == WindowRule::fixed && cells.empty() && reading.amount <= rule.count;
   spend(rule, cells, missing, opens ? now + reading.time - rule.per : now);
 }
 

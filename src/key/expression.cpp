@@ -14,8 +14,8 @@ namespace sluice::detail {
 namespace {
 
 // In the order of `FieldKind`.
-constexpr std::array<std::string_view, 10> kind_names{
-    "global", "route", "node", "ip", "user", "param", "request", "header", "cookie", "path"};
+constexpr std::array<std::string_view, 11> kind_names{
+    "global", "route", "node", "ip", "user", "app", "param", "request", "header", "cookie", "path"};
 
 constexpr bool takes_name(FieldKind kind) {
   return kind == FieldKind::param || kind == FieldKind::header || kind == FieldKind::cookie ||
@@ -75,15 +75,17 @@ class Parser {
   Term term() {
     Term result{wrapped_field()};
     while (accept("or")) {
-      if (result.back().kind != FieldKind::user) {
+      if (result.back().kind != FieldKind::user && result.back().kind != FieldKind::app) {
         fail(
-            "only \"user\" may stand before \"or\", as a caller could make up \"{}\" to get a "
+            "only \"user\" or \"app\" may stand before \"or\", as a caller could make up \"{}\" to "
+            "get a "
             "fresh quota; write two limits instead",
             result.back().text());
       }
       result.back().falls_back = true;
       result.push_back(wrapped_field());
-      if (result.back().kind == FieldKind::user) fail("\"user\" falls back on itself");
+      if (std::ranges::count(result, result.back().kind, &KeyField::kind) > 1)
+        fail("\"{}\" falls back on itself", result.back().text());
     }
     return result;
   }
@@ -140,13 +142,12 @@ class Parser {
   }
 
   [[nodiscard]] KeyField custom_field(std::string_view text) const {
-    if (text == "app") fail("\"app\" needs signed requests, which Sluice does not verify yet");
     const auto is_plain = [](char c) {
       return is_letter(c) || is_digit(c) || c == '_' || c == '-';
     };
     if (!std::ranges::all_of(text, is_plain)) {
       fail(
-          "\"{}\" is not a field; use global, route, node, ip, user, request, param.NAME, "
+          "\"{}\" is not a field; use global, route, node, ip, user, app, request, param.NAME, "
           "header.NAME, cookie.NAME or path.NAME",
           text);
     }
@@ -170,14 +171,15 @@ std::string KeyField::text() const {
   return fmt::format("{}({})", spelling == Spelling::phone ? "phone" : "exact", bare);
 }
 
-KeyExpression::KeyExpression(std::string_view text) {
-  std::vector<Term> terms = Parser(text).terms();
+KeyExpression::KeyExpression(std::string_view text, KeyUse use) : use_(use) {
+  const std::vector<Term> written = Parser(text).terms();
+  std::vector<Term> terms = written;
   std::ranges::sort(terms, {}, term_text);
   if (const auto twice = std::ranges::adjacent_find(terms); twice != terms.end()) {
     throw ConfigError(
         "", fmt::format("the key \"{}\" has \"{}\" twice; remove one", text, term_text(*twice)));
   }
-  for (const Term& term : terms) {
+  for (const Term& term : use == KeyUse::limit ? terms : written) {
     text_ += (text_.empty() ? "" : " + ") + term_text(term);
     fields_.insert(fields_.end(), term.begin(), term.end());
   }

@@ -13,6 +13,7 @@ enum class FieldKind {
   node,
   ip,
   user,
+  app,
   param,
   request,
   header,
@@ -44,21 +45,29 @@ struct KeyField {
   bool operator==(const KeyField&) const = default;
 };
 
+/// What a key is for. All but a limit's are exact, and keep their fields in the order written.
+/// The last two are other systems' names for locks, whose values are not escaped.
+enum class KeyUse { limit, claim, lock4j, redisson };
+
+constexpr char separator_of(KeyUse use) { return use == KeyUse::lock4j ? '.' : ':'; }
+
 /// A parsed key, such as "phone(param.mobile) + ip" or "user or ip".
 class KeyExpression {
  public:
   /// Throws `ConfigError` with an empty `where`. Any unknown bare name is a custom field.
-  explicit KeyExpression(std::string_view text);
+  explicit KeyExpression(std::string_view text, KeyUse use = KeyUse::limit);
 
   /// One spelling for all expressions that mean the same, whatever their spacing, the order of
   /// their `+` terms and the case of names that ignore case. Part of a limit's stored identity.
   [[nodiscard]] const std::string& text() const { return text_; }
   [[nodiscard]] std::span<const KeyField> fields() const { return fields_; }
+  [[nodiscard]] KeyUse use() const { return use_; }
   [[nodiscard]] bool uses(FieldKind kind) const;
   /// Whether reading it from an HTTP request needs the body.
   [[nodiscard]] bool needs_body() const;
 
  private:
+  KeyUse use_;
   std::string text_;
   std::vector<KeyField> fields_;
 };

@@ -10,6 +10,7 @@ namespace sluice::detail {
 namespace {
 
 constexpr std::size_t max_readable = 64;
+constexpr std::size_t max_raw = 512;
 
 /// For each byte, what a key shows for it, or zero if it must be escaped.
 using ByteTable = std::array<char, 256>;
@@ -113,12 +114,20 @@ FieldReading append_unusual(KeyBuffer& out, std::string_view value, ValueStyle s
 
 FieldReading append_value(KeyBuffer& out, std::string_view value, ValueStyle style,
                           std::string_view source) {
+  if (style.is_raw && style.form == ValueForm::exact && !trim_invisible(value).empty()) {
+    if (value.size() > max_raw)
+      return FieldReading::refused(source, "gives a value of over 512 bytes");
+    out.append(value);
+    return FieldReading::found(source);
+  }
   if ((style.form == ValueForm::folded && append_plain(out, value, in_lower_case)) ||
       (style.form == ValueForm::exact && append_plain(out, value, as_written))) {
     return FieldReading::found(source);
   }
   return append_unusual(out, value, style, source);
 }
+
+void append_segment(KeyBuffer& out, std::string_view value) { append_escaped(out, value); }
 
 void append_digest(KeyBuffer& out, const Digest& digest) {
   out.push_back('#');

@@ -23,11 +23,16 @@ struct ValueStyle {
   ValueForm form = ValueForm::exact;
   /// The calling code of a phone number written without one, or zero.
   int phone_country = 0;
+  /// Whether an exact value is appended as it is, for another system's key.
+  bool is_raw = false;
 };
 
 /// Appends `value`, which came from `source`. A blank one is missing, and appends nothing.
 [[nodiscard]] FieldReading append_value(KeyBuffer& out, std::string_view value, ValueStyle style,
                                         std::string_view source);
+
+/// Appends any text exactly: escaped, or if it is long as a digest.
+void append_segment(KeyBuffer& out, std::string_view value);
 
 /// Appends `#` and the first 128 bits in hexadecimal.
 void append_digest(KeyBuffer& out, const Digest& digest);

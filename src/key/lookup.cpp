@@ -27,6 +27,7 @@ constexpr std::size_t max_open = 2048;
 constexpr std::size_t max_open_per_client = 256;
 constexpr std::size_t max_waiters = 1024;
 constexpr std::size_t max_user_size = 1024;
+constexpr Duration log_pause = std::chrono::minutes(1);
 
 LookupAnswer unavailable(std::string_view problem) {
   return {.rejection = Rejection{.reason = Reason::unavailable,
@@ -73,8 +74,11 @@ HttpUrl checked_url(const LookupSource& source) {
 /// The cache and the open requests. Clients take turns to send, so a flood delays mostly itself.
 class SessionLookup::Asks : public std::enable_shared_from_this<Asks> {
  public:
-  Asks(const LookupSource& source, std::shared_ptr<const Clock> clock)
-      : member_(source.json), clock_(std::move(clock)), cache_(source.cache) {}
+  Asks(const LookupSource& source, std::shared_ptr<const Clock> clock, LogSink log)
+      : member_(source.json),
+        clock_(std::move(clock)),
+        log_(std::move(log)),
+        cache_(source.cache) {}
 
   bool recall(std::string_view headers, std::optional<std::string>& user) {
     const Digest id = identify(headers);
@@ -105,6 +109,18 @@ class SessionLookup::Asks : public std::enable_shared_from_this<Asks> {
       return unavailable("has too many calls waiting");
     open->second.waiters.push_back(std::move(done));
     return std::nullopt;
+  }
+
+  /// Logs a failure, unless one was logged a moment ago.
+  void report(const LookupAnswer& answer) {
+    if (!answer.rejection || !log_) return;
+    {
+      const std::lock_guard lock(mutex_);
+      if (now() < quiet_until_) return;
+      quiet_until_ = now() + log_pause;
+    }
+    log_(LogLevel::warning,
+         fmt::format("user.lookup fails, so calls are refused: {}", answer.rejection->message));
   }
 
  private:
@@ -179,11 +195,13 @@ class SessionLookup::Asks : public std::enable_shared_from_this<Asks> {
     }
     send_in_turn(request.client);
     lock.unlock();
+    report(answer);
     for (const Done& done : request.waiters) done(answer);
   }
 
   const std::string member_;
   const std::shared_ptr<const Clock> clock_;
+  const LogSink log_;
   const std::string salt_ = random_id();
 
   std::mutex mutex_;
@@ -193,11 +211,13 @@ class SessionLookup::Asks : public std::enable_shared_from_this<Asks> {
   /// The clients that have a queued request and room to send it.
   std::deque<ClientRef> turns_;
   std::size_t sent_ = 0;
+  Duration quiet_until_ = Duration::min();
 };
 
-SessionLookup::SessionLookup(const LookupSource& source, std::shared_ptr<const Clock> clock)
+SessionLookup::SessionLookup(const LookupSource& source, std::shared_ptr<const Clock> clock,
+                             LogSink log)
     : source_(source),
-      asks_(std::make_shared<Asks>(source, std::move(clock))),
+      asks_(std::make_shared<Asks>(source, std::move(clock), std::move(log))),
       getter_(checked_url(source), source.timeout) {}
 
 FieldReading SessionLookup::append_session(KeyBuffer& out, std::span<const Field> headers) const {
@@ -235,6 +255,7 @@ void SessionLookup::ask(const Session& session, std::function<void(LookupAnswer)
   // Once `done` is queued, it may destroy this lookup before the lock is given up.
   const std::shared_ptr<Asks> asks = asks_;
   if (std::optional<LookupAnswer> answer = asks->ask(session, done, getter_)) {
+    asks->report(*answer);
     done(std::move(*answer));
   }
 }

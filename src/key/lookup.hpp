@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include <sluice/log.hpp>
 #include <sluice/permit.hpp>
 #include <sluice/user.hpp>
 
@@ -32,8 +33,8 @@ struct LookupAnswer {
 /// Asks the application whose session this is, and remembers the answer. Thread-safe.
 class SessionLookup {
  public:
-  /// Throws `ConfigError`. A null `clock` is the system's.
-  SessionLookup(const LookupSource& source, std::shared_ptr<const Clock> clock);
+  /// Throws `ConfigError`. A null `clock` is the system's. `log` may be null.
+  SessionLookup(const LookupSource& source, std::shared_ptr<const Clock> clock, LogSink log);
 
   /// Appends those of `headers` that carry a session, as `Session::headers` has them.
   [[nodiscard]] FieldReading append_session(KeyBuffer& out, std::span<const Field> headers) const;

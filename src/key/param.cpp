@@ -15,9 +15,11 @@ namespace {
 
 constexpr std::string_view not_scalar = "gives a list or an object where one value belongs";
 
-bool is_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
-}
+/// Folding a byte beyond ASCII can take 100 ns. This bounds all the values of one parameter
+/// together.
+constexpr std::ptrdiff_t max_folded_bytes = 16 << 10;
+
+constexpr bool is_beyond_ascii(unsigned char c) { return c >= 0x80; }
 
 /// The integer that a JSON number such as 1.38e10 stands for.
 std::optional<std::int64_t> whole_number(std::string_view text) {
@@ -79,7 +81,11 @@ class ParamSearch {
   /// Values agree if they would be counted together.
   void offer(std::string_view value) {
     if (result_.is_refused()) return;
-    if (charset_ != Charset::utf8 && !is_ascii(value)) return refuse_charset();
+    const std::ptrdiff_t beyond_ascii = std::ranges::count_if(value, is_beyond_ascii);
+    if (charset_ != Charset::utf8 && beyond_ascii > 0) return refuse_charset();
+    if (style_.form != ValueForm::exact) folded_bytes_ += beyond_ascii;
+    if (folded_bytes_ > max_folded_bytes)
+      return refuse("gives over 16 KiB of non-ASCII text for it");
     const std::size_t end = out_.size();
     const FieldReading reading = append_value(out_, value, style_, source_);
     if (!result_.is_found() || reading.is_refused()) {
@@ -189,6 +195,7 @@ class ParamSearch {
   std::string_view name_;
   ValueStyle style_;
   FieldReading result_;
+  std::ptrdiff_t folded_bytes_ = 0;
 
   // Of the carrier being read.
   std::string_view source_;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <sluice/error.hpp>
+
 #include "key/headers.hpp"
 #include "key/param.hpp"
 #include "key/random_id.hpp"
@@ -16,11 +18,14 @@ namespace {
 using namespace std::string_view_literals;
 using State = FieldReading::State;
 
-ValueForm form_of(const KeyField& field) {
-  if (field.spelling == Spelling::phone) return ValueForm::phone;
-  if (field.kind == FieldKind::header || field.kind == FieldKind::cookie) return ValueForm::secret;
-  const bool folds = field.spelling == Spelling::usual && folds_by_default(field.kind);
-  return folds ? ValueForm::folded : ValueForm::exact;
+ValueStyle style_of(const KeyField& field, KeyUse use, int phone_country) {
+  if (field.spelling == Spelling::phone) return {ValueForm::phone, phone_country};
+  if (use == KeyUse::lock4j || use == KeyUse::redisson) return {.is_raw = true};
+  if (field.kind == FieldKind::header || field.kind == FieldKind::cookie)
+    return {ValueForm::secret};
+  const bool folds =
+      use == KeyUse::limit && field.spelling == Spelling::usual && folds_by_default(field.kind);
+  return {folds ? ValueForm::folded : ValueForm::exact};
 }
 
 FieldReading append_node(KeyBuffer& out) {
@@ -49,7 +54,8 @@ FieldReading append_header(KeyBuffer& out, const Call& call, std::string_view na
                            ValueStyle style) {
   const SoleValue header = find_header_loosely(headers_of(call), name);
   if (header.disagrees) return FieldReading::refused("the request", "gives two different values");
-  return append_value(out, header.text, style, "the header");
+  // As a structured field, such as Idempotency-Key, the same value comes in quotes.
+  return append_value(out, unquoted(header.text), style, "the header");
 }
 
 FieldReading append_cookie(KeyBuffer& out, const Call& call, std::string_view name,
@@ -86,10 +92,10 @@ KeyStatus KeyReader::append(const KeyExpression& key, OnMissing on_missing,
       out.append(kind_name(field->kind));
       out.push_back('=');
     } else if (field != fields.begin()) {
-      out.push_back(':');
+      out.push_back(separator_of(key.use()));
     }
     const std::size_t value_start = out.size();
-    const FieldReading reading = append_field(*field, pattern, out);
+    const FieldReading reading = append_field(*field, key.use(), pattern, out);
     if (notes != nullptr) notes->push_back(describe(*field, reading, text_of(out, value_start)));
 
     stands_in = reading.state == State::missing && field->falls_back;
@@ -108,9 +114,9 @@ KeyStatus KeyReader::append(const KeyExpression& key, OnMissing on_missing,
   return KeyStatus::found;
 }
 
-FieldReading KeyReader::append_field(const KeyField& field, const MatchedPattern& pattern,
-                                     KeyBuffer& out) {
-  const ValueStyle style{form_of(field), settings_.phone_country()};
+FieldReading KeyReader::append_field(const KeyField& field, KeyUse use,
+                                     const MatchedPattern& pattern, KeyBuffer& out) {
+  const ValueStyle style = style_of(field, use, settings_.phone_country());
   switch (field.kind) {
     case FieldKind::global:
       out.append("global"sv);
@@ -125,6 +131,8 @@ FieldReading KeyReader::append_field(const KeyField& field, const MatchedPattern
       return append_ip(out);
     case FieldKind::user:
       return append_user(style, out);
+    case FieldKind::app:
+      return append_value(out, app_, style, "the signature");
     case FieldKind::param:
       return append_param(out, call_, field.name, style);
     case FieldKind::request:
@@ -147,7 +155,9 @@ FieldReading KeyReader::append_field(const KeyField& field, const MatchedPattern
 }
 
 const ClientAddress& KeyReader::client() {
-  if (!client_) client_ = settings_.proxies().client_of(call_);
+  if (client_) return *client_;
+  client_ = settings_.proxies().client_of(call_);
+  if (client_->origin == ClientAddress::Origin::trusted_peer) settings_.note_unnamed_client();
   return *client_;
 }
 
@@ -209,6 +219,25 @@ KeyReader::Client KeyReader::explain_client() {
     result.address = caller.origin == ClientAddress::Origin::none ? "<empty>" : "<invalid>";
   }
   return result;
+}
+
+std::string key_text_of(const KeyField& field, std::string_view value, int phone_country) {
+  KeyBuffer text;
+  if (field.kind == FieldKind::ip) {
+    const std::optional<Address> address = Address::parse(value);
+    if (!address) throw ConfigError("", "a value is no address; write one such as 203.0.113.5");
+    address->append_key(text);
+  } else if (field.kind == FieldKind::global || field.kind == FieldKind::node ||
+             field.kind == FieldKind::request || field.kind == FieldKind::route) {
+    throw ConfigError(
+        "",
+        fmt::format("{} has no value that could be named; use a field such as user", field.text()));
+  } else if (!append_value(text, value, style_of(field, KeyUse::limit, phone_country), "")
+                  .is_found()) {
+    throw ConfigError(
+        "", fmt::format("a value is blank, or is none that {} can have; correct it", field.text()));
+  }
+  return fmt::to_string(text);
 }
 
 }  // namespace sluice::detail

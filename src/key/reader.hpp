@@ -58,6 +58,10 @@ class KeyReader {
   /// Supplies the lookup's answer, which may be that there is no such user.
   void set_user(std::optional<std::string> user);
 
+  /// Supplies the app whose signature verified. Borrows it.
+  void set_app(std::string_view app) { app_ = app; }
+  const ClientAddress& client();
+
   struct Client {
     std::string address{};
     std::string reason{};
@@ -66,19 +70,25 @@ class KeyReader {
   [[nodiscard]] Client explain_client();
 
  private:
-  FieldReading append_field(const KeyField& field, const MatchedPattern& pattern, KeyBuffer& out);
+  FieldReading append_field(const KeyField& field, KeyUse use, const MatchedPattern& pattern,
+                            KeyBuffer& out);
   FieldReading append_ip(KeyBuffer& out);
   FieldReading append_user(ValueStyle style, KeyBuffer& out);
   KeyStatus append_missing(const KeyField& field, OnMissing on_missing, KeyBuffer& out);
   KeyStatus refuse(const KeyField& field, const FieldReading& reading);
-  const ClientAddress& client();
 
   const KeySettings& settings_;
   const Call& call_;
   std::optional<ClientAddress> client_;
   std::optional<FieldReading> user_reading_;
   std::optional<std::string> user_;
+  std::string_view app_;
   std::optional<Rejection> rejection_;
 };
+
+/// What a limit counts a call under if its field has this value. Throws `ConfigError` with an empty
+/// `where`, which does not quote the value.
+[[nodiscard]] std::string key_text_of(const KeyField& field, std::string_view value,
+                                      int phone_country);
 
 }  // namespace sluice::detail

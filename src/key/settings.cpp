@@ -57,6 +57,8 @@ void check_fields(const std::map<std::string, FieldReader>& fields) {
 
 KeySettings::KeySettings(const EngineOptions& options)
     : proxies_(options.trusted_proxies, options.client_ip_header),
+      client_ip_header_(options.client_ip_header),
+      log_(options.log),
       phone_country_(options.phone_country.value_or(0)),
       fields_(options.fields),
       clock_(options.clock),
@@ -69,7 +71,18 @@ KeySettings::KeySettings(const EngineOptions& options)
   check_fields(fields_);
   check_user(user_);
   if (user_.jwt) jwt_ = std::make_unique<JwtVerifier>(*user_.jwt);
-  if (user_.lookup) lookup_ = std::make_unique<SessionLookup>(*user_.lookup, clock_);
+  if (user_.lookup) lookup_ = std::make_unique<SessionLookup>(*user_.lookup, clock_, options.log);
+}
+
+void KeySettings::note_unnamed_client() const {
+  if (!log_ || noted_unnamed_client_.load(std::memory_order_relaxed) ||
+      noted_unnamed_client_.exchange(true))
+    return;
+  log_(LogLevel::info,
+       fmt::format(
+           "a request from a trusted proxy named no client in {}, and counts as the proxy's own; "
+           "make sure that the proxy sets that header",
+           client_ip_header_));
 }
 
 bool KeySettings::trusts(std::string_view peer) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <string>
@@ -25,6 +26,8 @@ class KeySettings {
   [[nodiscard]] SessionLookup* lookup() const { return lookup_.get(); }
 
   [[nodiscard]] const ProxyTrust& proxies() const { return proxies_; }
+  /// Says once that a trusted proxy sent a request without naming its client.
+  void note_unnamed_client() const;
   /// Zero if unset.
   [[nodiscard]] int phone_country() const { return phone_country_; }
   /// Null if the program has no field of that name.
@@ -39,6 +42,9 @@ class KeySettings {
                                               std::optional<std::string>& user) const;
 
   ProxyTrust proxies_;
+  std::string client_ip_header_;
+  LogSink log_;
+  mutable std::atomic<bool> noted_unnamed_client_ = false;
   int phone_country_;
   std::map<std::string, FieldReader> fields_;
   std::shared_ptr<const Clock> clock_;

@@ -15,7 +15,7 @@ using detail::Reading;
 using detail::Rule;
 
 Rule checked_rule(const Limit& limit) {
-  detail::validate_arithmetic(limit);
+  detail::validate_plain(limit);
   return detail::make_rule(limit);
 }
 
@@ -46,7 +46,9 @@ struct Limiter::Impl {
   Reading charge(std::int64_t permits) {
     if (const auto* pace = std::get_if<detail::PaceRule>(&rule))
       return charge(*pace, bucket, permits);
-    return charge(*std::get_if<detail::WindowRule>(&rule), cells, permits);
+    if (const auto* window = std::get_if<detail::WindowRule>(&rule))
+      return charge(*window, cells, permits);
+    return charge(*std::get_if<detail::WarmRule>(&rule), bucket, permits);
   }
 
   Reading charge(const auto& kind, auto& state, std::int64_t permits) {
@@ -60,7 +62,7 @@ struct Limiter::Impl {
 
   Rule rule;
   detail::SteadyTime time;
-  detail::PaceState bucket;
+  detail::WarmState bucket;
   detail::Cells cells;
   detail::Stripe stripe;
 };
@@ -83,19 +85,19 @@ struct KeyedLimiter::Impl {
   Impl(const Limit& limit, const LimiterOptions& options)
       : store(checked_max_keys(options), options.clock),
         rule(checked_rule(limit)),
-        counts(store.counts({.policy = {}, .identity = {}, .rule = rule})) {}
+        tally(store.tally({.policy = {}, .identity = {}, .rule = rule})) {}
 
   Reading charge(std::string_view key, std::int64_t permits) {
     return std::visit(
         [&](const auto& kind) {
           return is_possible(kind.rule(), permits) ? store.charge(kind, key, permits) : Reading{};
         },
-        counts);
+        tally);
   }
 
   detail::MemoryStore store;
   Rule rule;
-  detail::AnyCounts counts;
+  detail::AnyTally tally;
 };
 
 KeyedLimiter::KeyedLimiter(const Limit& limit, const LimiterOptions& options)

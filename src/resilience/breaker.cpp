@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "resilience/micros.hpp"
+#include "kernel/reading.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -18,7 +18,7 @@ bool reaches(std::int64_t part, std::int64_t whole, double ratio) {
 }  // namespace
 
 CircuitBreaker::CircuitBreaker(const Breaker& settings, BreakerListener listener)
-    : settings_(settings), listener_(std::move(listener)), window_(in_micros(settings.window)) {
+    : settings_(settings), listener_(std::move(listener)), window_(to_micros(settings.window)) {
   probes_.reserve(static_cast<std::size_t>(settings.probes));
 }
 
@@ -38,12 +38,12 @@ CircuitBreaker::Entry CircuitBreaker::take_probe(Micros now) {
   if (std::ssize(probes_) + probes_passed_ >= settings_.probes)
     return {.retry_after = probes_.front().lapses - now};
   const Duration timeout = settings_.probe_timeout.value_or(settings_.open_for);
-  probes_.push_back({++probes_begun_, now + in_micros(timeout)});
+  probes_.push_back({++probes_begun_, now + to_micros(timeout)});
   return {.pass = BreakerPass{phase_, probes_begun_}};
 }
 
 void CircuitBreaker::record(BreakerPass pass, Micros now, Micros latency, bool failed) {
-  const bool slow = settings_.slow_call && latency > in_micros(*settings_.slow_call);
+  const bool slow = settings_.slow_call && latency > to_micros(*settings_.slow_call);
   const bool bad = failed || slow;
   if (pass.probe == 0) {
     window_.add(pass.phase, now, {.calls = 1, .failed = failed ? 1 : 0, .slow = slow ? 1 : 0});
@@ -96,7 +96,7 @@ void CircuitBreaker::change(BreakerState state, Micros now) {
   awaits_calls_ = false;
   probes_.clear();
   probes_passed_ = 0;
-  open_until_ = now + in_micros(settings_.open_for);
+  open_until_ = now + to_micros(settings_.open_for);
   phase_ = phase;
 }
 

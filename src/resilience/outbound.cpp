@@ -6,8 +6,8 @@
 #include <sluice/limiter.hpp>
 #include <sluice/outbound.hpp>
 
+#include "kernel/reading.hpp"
 #include "resilience/breaker.hpp"
-#include "resilience/micros.hpp"
 #include "resilience/retrier.hpp"
 #include "rules/field_check.hpp"
 #include "rules/validate_resilience.hpp"
@@ -16,8 +16,8 @@
 namespace sluice {
 
 using detail::as_duration;
-using detail::in_micros;
 using detail::Micros;
+using detail::to_micros;
 
 struct detail::OutboundState {
   explicit OutboundState(const OutboundOptions& options)
@@ -75,7 +75,7 @@ std::optional<Duration> Outbound::read_retry_after(std::string_view value) const
 OutboundCall::OutboundCall(const Outbound& outbound, const CallOptions& options)
     : state_(*outbound.state_), safe_to_repeat_(options.safe_to_repeat), deadline_(never) {
   const Duration deadline = std::min(state_.deadline, options.deadline.value_or(Duration::max()));
-  if (deadline != Duration::max()) deadline_ = state_.time.now() + in_micros(deadline);
+  if (deadline != Duration::max()) deadline_ = state_.time.now() + to_micros(deadline);
 }
 
 OutboundCall::~OutboundCall() { drop_attempt(); }
@@ -138,7 +138,7 @@ void OutboundCall::report(AttemptResult result, Duration retry_after) {
 
 Step OutboundCall::after_failure(AttemptResult result, Duration retry_after, Micros now) {
   if (state_.retrier && (safe_to_repeat_ || result == AttemptResult::not_sent)) {
-    const std::optional<Micros> wait = state_.retrier->wait(attempts_, in_micros(retry_after));
+    const std::optional<Micros> wait = state_.retrier->wait(attempts_, to_micros(retry_after));
     const bool could_go = wait && now + *wait < deadline_ &&
                           !(state_.breaker && state_.breaker->is_open_at(now + *wait));
     if (could_go && state_.retrier->spend()) {

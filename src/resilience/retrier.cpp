@@ -9,7 +9,7 @@
 #include <sstream>
 #include <string>
 
-#include "resilience/micros.hpp"
+#include "kernel/reading.hpp"
 #include "text/ascii.hpp"
 
 namespace sluice::detail {
@@ -38,7 +38,7 @@ std::optional<seconds> parse_http_date(std::string_view text) {
 
 Retrier::Retrier(const Retry& settings, std::uint64_t seed)
     : settings_(settings),
-      cap_(in_micros(settings.max_backoff.value_or(std::max<Duration>(2s, settings.backoff)))),
+      cap_(to_micros(settings.max_backoff.value_or(std::max<Duration>(2s, settings.backoff)))),
       earning_(static_cast<std::int64_t>(std::ceil(settings.budget * one_retry))),
       most_saved_(settings.budget_burst * one_retry),
       saved_(most_saved_),
@@ -54,7 +54,7 @@ bool Retrier::spend() {
 
 std::optional<Micros> Retrier::wait(std::int64_t attempts, Micros retry_after) {
   if (attempts >= settings_.attempts || retry_after > cap_) return std::nullopt;
-  const double grown = static_cast<double>(in_micros(settings_.backoff)) *
+  const double grown = static_cast<double>(to_micros(settings_.backoff)) *
                        std::pow(settings_.factor, static_cast<double>(attempts - 1));
   const double backoff = std::min(grown, static_cast<double>(cap_));
   const auto jittered = static_cast<Micros>(backoff * (1 - settings_.jitter * jitter_.next()));

@@ -5,7 +5,7 @@
 
 #include <sluice/smooth_limiter.hpp>
 
-#include "resilience/micros.hpp"
+#include "kernel/reading.hpp"
 #include "resilience/smooth_pace.hpp"
 #include "resilience/timers.hpp"
 #include "rules/validate_resilience.hpp"
@@ -28,7 +28,7 @@ struct SmoothLimiter::Impl {
         time(options.clock),
         scheduler(detail::scheduler_for(options.clock)),
         rate(per_second),
-        pace(per_second, detail::in_micros(options.warm_up.value_or(Duration::zero())),
+        pace(per_second, detail::to_micros(options.warm_up.value_or(Duration::zero())),
              options.cold_factor, time.now()) {}
 
   std::optional<Turn> take(std::int64_t permits, Duration timeout) {

@@ -4,7 +4,7 @@
 #include <thread>
 #include <utility>
 
-#include "resilience/micros.hpp"
+#include "kernel/reading.hpp"
 #include "thread/signal.hpp"
 
 namespace sluice::detail {

@@ -10,8 +10,11 @@ namespace sluice::detail {
 
 std::string limit_identity(const Limit& limit) {
   if (!limit.name.empty()) return limit.name;
-  return fmt::format("{}:{}:{}", KeyExpression(limit.key).text(), format_duration(limit.per),
-                     name_of(limit.algorithm));
+  std::string identity = fmt::format("{}:{}:{}", KeyExpression(limit.key).text(),
+                                     format_duration(limit.per), name_of(limit.algorithm));
+  if (limit.counts != Counts::all) identity += fmt::format(",{}", name_of(limit.counts));
+  if (!limit.align.empty()) identity += "," + limit.align;
+  return identity;
 }
 
 }  // namespace sluice::detail

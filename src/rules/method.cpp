@@ -123,15 +123,21 @@ Overrides method_overrides(const HttpRequest& request, std::size_t max_body) {
 }
 
 Preflight read_preflight(const HttpRequest& request) {
+  const auto has = [&](std::string_view name) {
+    return !find_header(request.headers, name).text.empty();
+  };
   Preflight preflight;
-  for (const Field& header : request.headers) {
-    if (equals_ignoring_case(header.name, "Access-Control-Request-Method")) {
-      preflight.asks_for |= methods_in(header.value);
+  // Without an Origin, CORS filters hand the request on to the handler.
+  if (has("Origin")) {
+    for (const Field& header : request.headers) {
+      if (equals_ignoring_case(header.name, "Access-Control-Request-Method")) {
+        preflight.asks_for |= methods_in(header.value);
+      }
     }
   }
+  const bool is_bare = query_of(request.target).empty() && !has("Authorization") && !has("Cookie");
   // A browser's preflight repeats the query of the request that it asks about.
-  preflight.inert =
-      !BodyFacts(request).exists() && (preflight.asks_for != 0 || query_of(request.target).empty());
+  preflight.inert = !BodyFacts(request).exists() && (preflight.asks_for != 0 || is_bare);
   return preflight;
 }
 

@@ -46,7 +46,7 @@ struct Overrides {
 struct Preflight {
   /// It has nothing that a handler could act on, or nothing that a browser's preflight would not.
   bool inert = false;
-  /// From `Access-Control-Request-Method`, if it has that.
+  /// From `Access-Control-Request-Method`, if it has that and an `Origin`.
   Methods asks_for = 0;
 };
 

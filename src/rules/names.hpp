@@ -32,6 +32,18 @@ constexpr auto names_of(OnMissing) {
       {{"per_address", per_address}, {"shared", shared}, {"reject", reject}, {"skip", skip}});
 }
 
+constexpr auto names_of(Counts) {
+  using enum Counts;
+  return std::to_array<Named<Counts>>(
+      {{"all", all}, {"failures", failures}, {"successes", successes}});
+}
+
+constexpr auto names_of(LockNaming) {
+  return std::to_array<Named<LockNaming>>({{"sluice", LockNaming::sluice},
+                                           {"lock4j", LockNaming::lock4j},
+                                           {"redisson", LockNaming::redisson}});
+}
+
 constexpr auto names_of(OnStoreError) {
   using enum OnStoreError;
   return std::to_array<Named<OnStoreError>>(
@@ -59,6 +71,7 @@ constexpr auto names_of(Reason) {
   using enum Reason;
   return std::to_array<Named<Reason>>({{"bad_request", bad_request},
                                        {"unauthorized", unauthorized},
+                                       {"forbidden", forbidden},
                                        {"duplicate", duplicate},
                                        {"too_large", too_large},
                                        {"unsupported", unsupported},

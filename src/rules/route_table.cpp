@@ -111,6 +111,15 @@ bool has_unmatched_policy(Candidates& candidates) {
   return false;
 }
 
+/// Whether a pattern expects a bare OPTIONS to do work: it names the method, or takes an argument
+/// from the path.
+bool acts_on_options(const Candidate& candidate) {
+  const Pattern& pattern = candidate.entry->pattern;
+  const auto is_variable = [](const Pattern::Segment& segment) { return segment.is_wildcard; };
+  return pattern.methods == options_method ||
+         (!is_unmatched(candidate) && std::ranges::any_of(pattern.segments, is_variable));
+}
+
 /// Drops the candidates whose method the application cannot take this request for.
 void filter_by_method(const HttpRequest& request, std::size_t max_body, Candidates& candidates,
                       RouteMatches& result) {
@@ -126,9 +135,8 @@ void filter_by_method(const HttpRequest& request, std::size_t max_body, Candidat
 
   if (own == options_method && overrides.named == 0) {
     const Preflight preflight = read_preflight(request);
-    const bool is_named = std::ranges::any_of(
-        candidates, [](const Candidate& c) { return c.entry->pattern.methods == options_method; });
-    result.preflight = preflight.inert && (preflight.asks_for != 0 || !is_named);
+    result.preflight = preflight.inert && (preflight.asks_for != 0 ||
+                                           std::ranges::none_of(candidates, acts_on_options));
     // A preflight goes to the upstream of the request that it asks about.
     if (result.preflight)
       admit_methods(with_implied(preflight.asks_for), Grounds::implied, candidates);

@@ -16,8 +16,21 @@ namespace sluice::detail {
 /// The most that any timeout may be.
 inline constexpr Duration longest_timeout = std::chrono::days(365);
 
-/// `count`, `per`, `algorithm`, `burst` and `cells`: all that a plain limiter uses.
+inline constexpr std::size_t longest_lock_name = 512;
+
+void validate_name(std::string_view name, std::size_t longest = 64);
+/// What a kernel's rule is made of.
 void validate_arithmetic(const Limit& limit);
+/// For a `Limiter` or `KeyedLimiter`.
+void validate_plain(const Limit& limit);
+/// For a policy, but for its key and name. `phone_country` may be zero.
+void validate(const Limit& limit, int phone_country);
+void validate(const Failure& failure);
+void validate(const Idempotent& idempotent);
+void validate(const Lock& lock);
+void validate(const Concurrency& concurrency);
+/// That locks of one name can meet.
+void validate_lock_names(const std::map<std::string, Policy>& policies);
 void validate(const StoreOptions& store);
 /// A policy for `Engine::guard`, whose calls may name their own user.
 void validate(std::string_view name, const Policy& policy, const EngineOptions& options);

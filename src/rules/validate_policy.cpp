@@ -10,63 +10,18 @@
 #include "rules/envelope.hpp"
 #include "rules/field_check.hpp"
 #include "rules/identity.hpp"
-#include "rules/names.hpp"
+#include "rules/keys_of.hpp"
 #include "rules/pattern.hpp"
 #include "rules/shard.hpp"
 #include "rules/validate.hpp"
 #include "rules/validate_resilience.hpp"
+#include "signature/verifier.hpp"
 #include "text/printable.hpp"
 
 namespace sluice::detail {
 namespace {
 
 using namespace std::chrono_literals;
-
-constexpr std::int64_t max_count = 4'000'000'000;
-constexpr std::int64_t max_cells = 1000;
-// Ten and fifty years, with their leap days.
-constexpr Duration max_period = std::chrono::days(3653);
-constexpr Duration max_fill_time = std::chrono::days(18263);
-constexpr std::size_t max_name_bytes = 64;
-
-void require_algorithm(const char* field, const Limit& limit, Algorithm needed) {
-  if (limit.algorithm == needed) return;
-  throw ConfigError(field, fmt::format("has no meaning for {}; remove it, or set algorithm: {}",
-                                       name_of(limit.algorithm), name_of(needed)));
-}
-
-void validate_burst(const Limit& limit) {
-  require_algorithm("burst", limit, Algorithm::token_bucket);
-  require_between("burst", *limit.burst, 1, max_count);
-  if (__int128_t{*limit.burst} * limit.per.count() >
-      __int128_t{max_fill_time.count()} * limit.count) {
-    throw ConfigError("burst",
-                      "the bucket would take over 50 years to fill; lower burst or raise the rate");
-  }
-}
-
-void validate_sync(const Limit& limit) {
-  require_between("sync", *limit.sync, 10ms, 1min);
-  if (limit.algorithm == Algorithm::leaky_bucket) {
-    throw ConfigError(
-        "sync", "a leaky_bucket holds one permit, which cannot be shared out; use a token_bucket");
-  }
-  if (*limit.sync > limit.per) {
-    throw ConfigError("sync",
-                      "is longer than per, so permits would outlive their period; shorten it");
-  }
-}
-
-void validate_name(std::string_view name) {
-  if (name.empty()) throw ConfigError("", "the name is empty; give one, such as login");
-  if (name.size() > max_name_bytes) {
-    throw ConfigError("", fmt::format("the name is {} bytes long; shorten it to {} or fewer",
-                                      name.size(), max_name_bytes));
-  }
-  if (printable(name) != name) {
-    throw ConfigError("", "the name holds a control character, such as a line break; remove it");
-  }
-}
 
 void require_path_value(const std::string& name, const std::vector<Pattern>& patterns) {
   if (patterns.empty()) {
@@ -87,7 +42,7 @@ void validate_key(const KeyExpression& key, const EngineOptions& options) {
   for (const KeyField& field : key.fields()) {
     if (field.kind == FieldKind::custom && !options.fields.contains(field.name)) {
       throw ConfigError("", fmt::format("unknown key field '{0}'; for an argument write param.{0}, "
-                                        "or use global, route, node, ip, user, request, "
+                                        "or use global, route, node, ip, user, app, request, "
                                         "header.NAME, cookie.NAME or path.NAME",
                                         field.name));
     }
@@ -99,24 +54,16 @@ void validate_key(const KeyExpression& key, const EngineOptions& options) {
   }
 }
 
-void validate_limits(const Policy& policy, const std::vector<Pattern>& patterns,
-                     const EngineOptions& options) {
+void validate_limits(const Policy& policy, const EngineOptions& options) {
   std::map<std::string, std::size_t> identities;
-  std::set<std::string> path_names;
   for (std::size_t i = 0; i < policy.limits.size(); ++i) {
     const Limit& limit = policy.limits[i];
     within(item_of("limits", i), [&] {
-      within("key", [&] {
-        const KeyExpression key(limit.key);
-        validate_key(key, options);
-        for (const KeyField& field : key.fields()) {
-          if (field.kind == FieldKind::path && path_names.insert(field.name).second) {
-            require_path_value(field.name, patterns);
-          }
-        }
-      });
-      validate_arithmetic(limit);
-      if (limit.sync) validate_sync(limit);
+      validate(limit, options.phone_country.value_or(0));
+      if (limit.counts != Counts::all && !policy.failure && !policy.match.empty()) {
+        throw ConfigError("counts", "needs to know which replies are failures; add to the policy such as "
+                                    "failure: { status: 401 } or failure: { json: code, not: 0 }");
+      }
       if (!limit.name.empty()) within("name", [&] { validate_name(limit.name); });
 
       const auto [earlier, is_new] = identities.emplace(limit_identity(limit), i);
@@ -132,21 +79,24 @@ void validate_limits(const Policy& policy, const std::vector<Pattern>& patterns,
   }
 }
 
+void validate_signature(const Signature& signature, const EngineOptions& options) {
+  if (!Verifier(signature, options.apps).uses_stored_secrets() || !options.store.redis.empty())
+    return;
+  throw ConfigError("stored_secrets",
+                    "reads secrets from Redis, and the store is memory; add store.redis, or list "
+                    "the secrets under apps");
+}
+
 }  // namespace
 
-void validate_arithmetic(const Limit& limit) {
-  require_between("count", limit.count, 1, max_count);
-  require_between("per", limit.per, 1ms, max_period);
-  if (limit.per % 1us != 0s) {
-    throw ConfigError("per", "is not a whole number of microseconds; round it");
+void validate_name(std::string_view name, std::size_t longest) {
+  if (name.empty()) throw ConfigError("", "the name is empty; give one, such as login");
+  if (name.size() > longest) {
+    throw ConfigError("", fmt::format("the name is {} bytes long; shorten it to {} or fewer",
+                                      name.size(), longest));
   }
-  if (name_of(limit.algorithm).empty()) {
-    throw ConfigError("algorithm", "is no algorithm; use one of sluice::Algorithm's enumerators");
-  }
-  if (limit.burst) validate_burst(limit);
-  if (limit.cells) {
-    require_algorithm("cells", limit, Algorithm::sliding_window);
-    require_between("cells", *limit.cells, 1, max_cells);
+  if (printable(name) != name) {
+    throw ConfigError("", "the name holds a control character, such as a line break; remove it");
   }
 }
 
@@ -166,7 +116,28 @@ void validate(std::string_view name, const Policy& policy, const EngineOptions& 
     for (const std::string& text : policy.match) {
       patterns.push_back(within(item_of("match", patterns.size()), [&] { return Pattern(text); }));
     }
-    validate_limits(policy, patterns, options);
+    std::set<std::string> path_names;
+    for (const PolicyKey& read : keys_of(policy, options.phone_country.value_or(0))) {
+      within(read.where, [&] {
+ validate_key(read.key, options);
+ for (const KeyField& field : read.key.fields()) {
+          if (field.kind == FieldKind::path && path_names.insert(field.name).second) {
+            require_path_value(field.name, patterns);
+          }
+        }
+});
+    }
+    validate_limits(policy, options);
+    if (policy.idempotent) within("idempotent", [&] { validate(*policy.idempotent); });
+    if (policy.lock) within("lock", [&] { validate(*policy.lock); });
+    if (policy.signature)
+      within("signature", [&] { validate_signature(*policy.signature, options); });
+    if (policy.failure) within("failure", [&] { validate(*policy.failure); });
+    if (policy.concurrency) within("concurrency", [&] { validate(*policy.concurrency); });
+    if (policy.max_cpu && !(*policy.max_cpu > 0 && *policy.max_cpu < 1)) {
+      throw ConfigError("max_cpu",
+                        "is out of range; use a share between 0 and 1, such as 0.9 or 90%");
+    }
     within("shard_by", [&] { (void)shard_key(policy); });
     if (policy.upstream) within("upstream", [&] { validate(*policy.upstream); });
     if (policy.refusal) within("refusal", [&] { validate(*policy.refusal); });

@@ -7,6 +7,7 @@
 #include "key/settings.hpp"
 #include "rules/address.hpp"
 #include "rules/field_check.hpp"
+#include "rules/keys_of.hpp"
 #include "rules/validate.hpp"
 #include "signature/settings.hpp"
 #include "store/redis/settings.hpp"
@@ -64,6 +65,13 @@ void validate_settings(const Rules& rules, const EngineOptions& options) {
                       "is believed only from a trusted proxy, and there is none; list the gateway "
                       "that sets it in trusted_proxies");
   }
+  if (!rules.listen.empty() && options.user.lookup && !rules.trusted_proxies &&
+      options.trusted_proxies.empty()) {
+    throw ConfigError(
+        "user.lookup",
+        "is rationed by client address, so it needs to know who stands in front of Sluice; add "
+        "trusted_proxies: [] if clients connect directly, or list the proxies");
+  }
   if (rules.refusal) within("refusal", [&] { validate(*rules.refusal); });
   for (std::size_t i = 0; i < rules.cors_origins.size(); ++i) {
     within(item_of("cors_origins", i), [&] { validate_origin(rules.cors_origins[i]); });
@@ -85,9 +93,13 @@ void validate_needs(const Policy& policy, const Rules& rules, const EngineOption
   const bool knows_user = has_source(options.user) || supplied == UserSupplied::everywhere ||
                           (supplied == UserSupplied::without_match && policy.match.empty());
   const bool knows_proxies = rules.trusted_proxies || !options.trusted_proxies.empty();
-  for (std::size_t i = 0; i < policy.limits.size(); ++i) {
-    const KeyExpression key(policy.limits[i].key);
-    const std::string where = item_of("limits", i) + ".key";
+  const auto is_signed = [](const auto& named) { return named.second.signature.has_value(); };
+  for (const auto& [where, key] : keys_of(policy, options.phone_country.value_or(0))) {
+    if (key.uses(FieldKind::app) && std::ranges::none_of(rules.policies, is_signed)) {
+      throw ConfigError(where,
+                        "a key on app needs a signature to verify it; add one, such as signature: "
+                        "{ scheme: rfc9421 }");
+    }
     if (key.uses(FieldKind::user) && !knows_user) {
       throw ConfigError(where,
                         "a key on user needs a user source; add one, such as "
@@ -111,6 +123,7 @@ void validate_all(const Rules& rules, const EngineOptions& engine_options, UserS
     within("policies." + named.first,
            [&] { validate_needs(named.second, rules, options, supplied); });
   }
+  validate_lock_names(rules.policies);
 }
 
 }  // namespace

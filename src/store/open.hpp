@@ -8,7 +8,7 @@
 
 namespace sluice::detail {
 
-/// The store that valid options ask for.
+/// The store that valid options ask for. They must have a `log`.
 [[nodiscard]] std::shared_ptr<Store> open_store(const EngineOptions& options);
 
 }  // namespace sluice::detail

@@ -8,23 +8,29 @@
 #include <string_view>
 #include <utility>
 
-#include <fmt/format.h>
-#include <boost/container/small_vector.hpp>
-#include <sluice/policy.hpp>
 #include <sluice/store.hpp>
 
-#include "kernel/reading.hpp"
 #include "kernel/rule.hpp"
+#include "store/group.hpp"
+#include "time/calendar.hpp"
 
 namespace sluice::detail {
 
 struct MeterSpec {
   std::string policy;
-  /// Meters of one policy, identity and kernel share their counts.
+  /// Meters of one policy, identity, aspect and kernel share their counts.
   std::string identity;
   Rule rule;
   /// Whether `identity` is a name, which may hold any character.
   bool named = false;
+  /// Empty for the limit itself; otherwise a word for what is kept beside it, such as "ban".
+  std::string_view aspect{};
+  /// For a fixed window that follows one.
+  std::shared_ptr<const Calendar> calendar{};
+  /// Whether its charges veto nothing.
+  bool dry_run = false;
+  /// Whether its permits are often given back, so that a refusal says little about the next call.
+  bool refundable = false;
   OnStoreError on_store_error = OnStoreError::local;
   /// How long a node may hold leased permits; zero for no leases.
   Micros sync = 0;
@@ -52,92 +58,71 @@ class Meter {
   std::uint64_t serial_ = next_serial();
 };
 
-/// A part of `Group::text`, which stays right when the group moves.
-struct TextRange {
-  std::uint32_t offset = 0;
-  std::uint32_t size = 0;
-
-  bool operator==(const TextRange&) const = default;
+enum class ClaimKind {
+  nonce,
+  /// An idempotency key or a delivery, which has a record.
+  record,
+  lock,
+  /// One of a key's `holders` places. Only a store that nodes share has these.
+  slot,
+  /// No claim but a question, which never fits: the stored secret of the app that `record` names.
+  secret,
 };
 
-/// An operation: spend `cost` of one subject's quota.
-struct Charge {
-  const Meter* meter = nullptr;
-  TextRange subject{};
-  /// Set if the policy is spread by a field: that field's part of the subject.
-  TextRange shard{};
-  std::int64_t cost = 1;
-  /// Set by the store: after the spending if the group was applied, and otherwise before it.
-  Reading reading{};
-  /// Set by the store when it spends, and given to it for a refund.
-  Micros receipt = 0;
-  /// Set by a store whose reading includes permits that may yet be given back.
-  bool provisional = false;
-  /// Set by a store that failed and lets the charge pass, with no reading.
-  bool waived = false;
-  /// A store's own note that it has paid the charge from a lease.
-  bool leased = false;
+struct ClaimSpec {
+  ClaimKind kind = ClaimKind::lock;
+  /// Whose share of the memory store its keys use. Spaces of one kind and account share their keys.
+  std::string account{};
+  /// Whether keys are another system's, and so take no prefix.
+  bool foreign = false;
+  std::int64_t holders = 1;
+  OnStoreError on_store_error = OnStoreError::reject;
 };
 
-/// What a group does with its charges.
-enum class Action {
-  /// Spends them all, if they all fit.
-  spend,
-  /// Only reads them.
-  look,
-  /// Gives them back.
-  refund,
+/// Claims of one kind, as a store has prepared them. Only that store's groups may name it.
+class ClaimSpace {
+ public:
+  explicit ClaimSpace(ClaimSpec spec) : spec_(std::move(spec)) {}
+  ClaimSpace(const ClaimSpace&) = delete;
+  ClaimSpace& operator=(const ClaimSpace&) = delete;
+  virtual ~ClaimSpace() = default;
+
+  [[nodiscard]] const ClaimSpec& spec() const { return spec_; }
+
+ private:
+  ClaimSpec spec_;
 };
 
-enum class GroupStatus {
-  applied,
-  /// At least one operation did not fit, so none was applied.
-  refused,
-  /// The store failed, and certainly applied nothing.
-  not_sent,
-  /// The store failed, and may have applied everything.
-  unknown,
-  /// Too many groups wait for a store that is up. Nothing was applied.
-  overloaded,
-};
-
-constexpr bool is_failure(GroupStatus status) { return status > GroupStatus::refused; }
-
-/// Operations that are applied all or not at all. No two name the same counts.
-struct Group {
-  [[nodiscard]] std::string_view view(TextRange range) const {
-    return {text.data() + range.offset, range.size};
-  }
-
-  TextRange keep(std::string_view part) {
-    const TextRange range{static_cast<std::uint32_t>(text.size()),
-                          static_cast<std::uint32_t>(part.size())};
-    text.append(part);
-    return range;
-  }
-
-  Action action = Action::spend;
-  boost::container::small_vector<Charge, 4> charges;
-  fmt::basic_memory_buffer<char, 256> text;
-  GroupStatus status = GroupStatus::not_sent;
-};
-
-/// Keeps the counts and owns the clock that they run on. Thread-safe.
+/// Keeps the counts and claims, and owns the clock that they run on. Thread-safe.
 class Store {
  public:
   virtual ~Store() = default;
 
   [[nodiscard]] virtual std::shared_ptr<const Meter> meter(MeterSpec spec) = 0;
+  [[nodiscard]] virtual std::shared_ptr<const ClaimSpace> space(ClaimSpec spec) = 0;
 
-  /// Settles the group if that needs no waiting. If not, `execute` or `submit` must follow.
+  /// Settles the group if that needs no waiting. If not, `submit` must follow.
   [[nodiscard]] virtual bool try_execute(Group& group) = 0;
-  /// Settles the group, blocking.
-  virtual void execute(Group& group) = 0;
-  /// Settles the group and then calls `done`, on any thread. The group and its meters must live
-  /// until then.
+  /// Settles the group and then calls `done`, on any thread. The group, its meters and its spaces
+  /// must live until then.
   virtual void submit(Group& group, std::function<void()> done) = 0;
 
+  /// Calls `wake`, on any thread, once the watch is in place and then whenever the key may have
+  /// been released. An empty `wake` ends the watch, though a call may still be on its way. A key
+  /// has one watch at a time.
+  virtual void watch(const ClaimSpace& space, std::string_view key, std::function<void()> wake) = 0;
+
   [[nodiscard]] virtual StoreStats stats() const = 0;
+
+  /// Settles the group by whichever way it takes.
+  void settle(Group& group, std::function<void()> done) {
+    try_execute(group) ? done() : submit(group, std::move(done));
+  }
 };
+
+/// Whether an operation that does not fit refuses its group.
+inline bool vetoes(const Charge& charge) {
+  return !charge.reading.fits && !charge.meter->spec().dry_run;
+}
 
 }  // namespace sluice::detail

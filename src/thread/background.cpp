@@ -39,6 +39,8 @@ std::thread start_background_thread(const char* name, std::function<void()> work
   return thread;
 }
 
+bool may_block() { return !in_background; }
+
 void require_may_block() {
   if (!in_background) return;
   throw std::logic_error(

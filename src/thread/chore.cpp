@@ -78,8 +78,8 @@ class Chore::Janitor {
       chore.work_();
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next run retries.
     }
-    chore.due_ =
-        start + std::clamp<Duration>((Time::now() - start) * 50, chore.period_, 30 * chore.period_);
+    chore.due_ = start + std::clamp<Duration>((Time::now() - start) * 50, chore.period_,
+                                              chore.longest_period_);
     lock.lock();
     current_ = nullptr;
     changed_.notify_all();
@@ -94,8 +94,9 @@ class Chore::Janitor {
   std::thread thread_;
 };
 
-Chore::Chore(Duration period, std::function<void()> work)
+Chore::Chore(Duration period, Duration longest_period, std::function<void()> work)
     : period_(period),
+      longest_period_(longest_period),
       work_(std::move(work)),
       due_(std::chrono::steady_clock::now() + period),
       janitor_(Janitor::hire()) {

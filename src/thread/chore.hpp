@@ -9,10 +9,11 @@
 namespace sluice::detail {
 
 /// Runs some upkeep again and again for as long as this object lives. One thread serves every chore
-/// of the process, and lets one rest up to 30 periods rather than use over a fiftieth of a core.
+/// of the process, and lets one rest up to its longest period rather than use over a fiftieth of a
+/// core.
 class Chore {
  public:
-  Chore(Duration period, std::function<void()> work);
+  Chore(Duration period, Duration longest_period, std::function<void()> work);
   Chore(const Chore&) = delete;
   Chore& operator=(const Chore&) = delete;
   /// Waits for a run in progress.
@@ -22,6 +23,7 @@ class Chore {
   class Janitor;
 
   Duration period_;
+  Duration longest_period_;
   std::function<void()> work_;
   std::chrono::steady_clock::time_point due_;
   std::shared_ptr<Janitor> janitor_;

@@ -1,1 +1,1 @@
-target_sources(sluice PRIVATE steady_time.cpp)
+target_sources(sluice PRIVATE calendar.cpp steady_time.cpp)

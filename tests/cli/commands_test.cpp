@@ -141,6 +141,12 @@ TEST_F(Commands, ExplainTakesABodyAsCurlDoes) {
               counted);
 }
 
+TEST_F(Commands, ExplainShowsASharedKeyOnce) {
+  rules =
+      directory.write("shared.yaml", "policies: {a: {match: /, limits: [{per: 1m}, {per: 1d}]}}");
+  EXPECT_THAT(explain({"/"}), HasSubstr("  Limit 100 per 1m\n  Limit 100 per 1d\n    key ip = "));
+}
+
 TEST_F(Commands, ExplainShowsWhoseAddressIsBelieved) {
   const std::string forwarded = "X-Forwarded-For: 203.0.113.5";
   EXPECT_THAT(explain({"-H", forwarded, "/"}), HasSubstr("Client 203.0.113.5"));
@@ -151,7 +157,8 @@ TEST_F(Commands, ExplainShowsWhoseAddressIsBelieved) {
 TEST_F(Commands, ExplainSaysWhatBecomesOfTheRequest) {
   EXPECT_THAT(explain({"/sms/send"}), HasSubstr("No policy matches"));
   EXPECT_THAT(explain({"-d", "mobile=1", "/sms/send?mobile=2"}), HasSubstr("Refused with 400"));
-  EXPECT_THAT(explain({"-X", "OPTIONS", "-H", "Access-Control-Request-Method: POST", "/sms/send"}),
+  EXPECT_THAT(explain({"-X", "OPTIONS", "-H", "Origin: https://shop.test", "-H",
+                       "Access-Control-Request-Method: POST", "/sms/send"}),
               HasSubstr("preflight"));
 }
 

@@ -43,7 +43,7 @@ TEST(KeyExpression, NamesTheMistake) {
       {"header.a or ip", "only \"user\""},
       {"user or ip or global", "only \"user\""},
       {"user or user", "itself"},
-      {"app", "signed requests"},
+      {"app or user or app", "itself"},
       {"param", "needs a name"},
       {"user.id", "takes no name"},
       {"params.mobile", "is not a field"},

@@ -1,3 +1,4 @@
+#include <atomic>
 #include <csignal>
 #include <deque>
 #include <future>
@@ -63,7 +64,10 @@ class Lookup : public testing::Test {
     source.url = fmt::format("http://127.0.0.1:{}/me?brief", application.listener.port());
     source.json = "data.id";
     source.timeout = timeout;
-    keys = std::make_shared<Keys>(EngineOptions{.user = {.lookup = source}, .clock = clock});
+    keys = std::make_shared<Keys>(
+        EngineOptions{.user = {.lookup = source},
+                      .clock = clock,
+                      .log = [count = warnings](LogLevel, std::string_view) { ++*count; }});
   }
 
   std::future<std::string> ask(const Call& call) {
@@ -91,6 +95,7 @@ class Lookup : public testing::Test {
 
   Application application;
   std::shared_ptr<ManualClock> clock = std::make_shared<ManualClock>();
+  std::shared_ptr<std::atomic<int>> warnings = std::make_shared<std::atomic<int>>(0);
   std::shared_ptr<Keys> keys;
 };
 
@@ -114,6 +119,18 @@ TEST_F(Lookup, RemembersAnUnknownSessionBriefly) {
     EXPECT_EQ(key("t"), "<empty>");
     clock->advance(1ns);
   }
+}
+
+TEST_F(Lookup, LogsAFailureAtMostOnceAMinute) {
+  EXPECT_EQ(answered("a", reply(401)), "nobody");
+  EXPECT_EQ(warnings->load(), 0);
+  EXPECT_EQ(answered("b", reply(500)), "!503");
+  clock->advance(1min - 1ns);
+  EXPECT_EQ(answered("b", reply(500)), "!503");
+  EXPECT_EQ(warnings->load(), 1);
+  clock->advance(1ns);
+  EXPECT_EQ(answered("b", reply(500)), "!503");
+  EXPECT_EQ(warnings->load(), 2);
 }
 
 TEST_F(Lookup, IsNotNeededWithoutASession) { EXPECT_EQ(key(""), "<empty>"); }

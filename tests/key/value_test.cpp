@@ -25,7 +25,7 @@ TEST(KeyValue, OneAccountHasOneKey) {
   }
   EXPECT_EQ(folded("Stra\u00dfe"), "strasse");
   EXPECT_EQ(folded("E\u0301"), "%C3%A9");
-  EXPECT_EQ(folded("a" + repeated("\u200b", 100'000) + "nn"), "ann");
+  EXPECT_EQ(folded("a" + repeated("\u200b", 5'000) + "nn"), "ann");
 }
 
 TEST(KeyValue, ExactKeepsEveryByte) {
@@ -47,13 +47,22 @@ TEST(KeyValue, LongOnesBecomeTheSameDigestEverywhere) {
   // The SHA-256 of a million a's, from FIPS 180-2.
   constexpr std::string_view digest = "#cdc76e5c9914fb9281a1c7e284d73e67";
   EXPECT_EQ(exact(repeated("a", 1'000'000)), digest);
-  EXPECT_EQ(folded(repeated("Ａ", 1'000'000)), digest);
+  EXPECT_EQ(folded(repeated("Ａ", 5'000) + repeated("A", 995'000)), digest);
   EXPECT_NE(exact(digest), digest);
 }
 
 TEST(KeyValue, HostileUnicodeGetsADigest) {
-  EXPECT_EQ(folded("a" + repeated("\u0301\u0316", 250'000)).size(), 33U);
-  EXPECT_EQ(folded(repeated("\ufdfa", 30'000)).size(), 33U);
+  EXPECT_EQ(folded("a" + repeated("\u0301\u0316", 4'000)).size(), 33U);
+  EXPECT_EQ(folded(repeated("\ufdfa", 5'000)).size(), 33U);
+}
+
+TEST(KeyValue, TooMuchToFoldIsRefused) {
+  const std::string most = repeated("é", 8192);
+  EXPECT_EQ(folded(most).size(), 33U);
+  EXPECT_EQ(folded(most + "é"), "!400");
+  EXPECT_EQ(phone(most + "é"), "!400");
+  EXPECT_EQ(exact(most + "é").size(), 33U);
+  EXPECT_EQ(Keys().of("param.a", Call{.params = {{"a", most}, {"_a", most}}}), "!400");
 }
 
 TEST(KeyValue, DifferentValuesNeverShareAKey) {

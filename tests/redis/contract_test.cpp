@@ -66,7 +66,7 @@ class Twins : public testing::Test {
                                 charges[i].receipt});
     }
     memory.execute(expected);
-    redis.execute(actual);
+    execute(redis, actual);
     EXPECT_EQ(actual.status, expected.status);
     for (std::size_t i = 0; i < charges.size() && action != Action::refund; ++i) {
       const auto facts = [&](const Group& group) {

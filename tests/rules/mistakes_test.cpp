@@ -156,6 +156,13 @@ TEST(Mistakes, OversizedFilesAreRefused) {
   expect_mistake(limited("<<: 5"), 6, "<<: *defaults");
 }
 
+TEST(Mistakes, ManyBracketsAreRefusedOnlyIfTheyNest) {
+  expect_mistake(std::string(4 << 20, '['), 1, "nested over 32 deep");
+  const std::string brackets(2000, '[');
+  EXPECT_NO_THROW((void)parse_rules(limited("message: '" + brackets + "'"), "rules.yaml"));
+  EXPECT_NO_THROW((void)parse_rules("# " + brackets + "\n" + limited("count: 1"), "rules.yaml"));
+}
+
 TEST(Mistakes, BadArithmeticPointsAtItsField) {
   expect_mistake(limited("per: 1m\n        count: 0"), 7,
                  "limits[1].count: 0 is out of range; use a number from 1 to 4000000000");

@@ -15,6 +15,7 @@ namespace {
 
 constexpr Field form{"Content-Type", "application/x-www-form-urlencoded"};
 constexpr Field multipart{"Content-Type", "multipart/form-data; boundary=b"};
+constexpr Field origin{"Origin", "https://shop.test"};
 constexpr Field asks_for_post{"Access-Control-Request-Method", "POST"};
 
 class Routes {
@@ -240,23 +241,35 @@ TEST(RouteTable, AFormThatCannotBeReadIsPresumedToOverride) {
 TEST(RouteTable, OnlyAnOptionsThatCarriesNothingIsAPreflight) {
   const Routes routes{"/sms", "OPTIONS /named"};
   EXPECT_TRUE(routes.match("OPTIONS /sms").preflight);
-  EXPECT_TRUE(routes.match("OPTIONS /sms?mobile=1", {asks_for_post}).preflight);
+  EXPECT_TRUE(routes.match("OPTIONS /sms?mobile=1", {origin, asks_for_post}).preflight);
   EXPECT_TRUE(routes.match("OPTIONS /sms", {{"Content-Length", "0"}}).preflight);
-  EXPECT_TRUE(routes.match("OPTIONS /named", {asks_for_post}).preflight);
+  EXPECT_TRUE(routes.match("OPTIONS /named", {origin, asks_for_post}).preflight);
 
   EXPECT_FALSE(routes.match("OPTIONS /named").preflight);
   EXPECT_FALSE(routes.match("OPTIONS /sms?mobile=1").preflight);
-  EXPECT_FALSE(routes.match("OPTIONS /sms", {asks_for_post, {"Content-Length", "8"}}).preflight);
   EXPECT_FALSE(
-      routes.match("OPTIONS /sms", {asks_for_post, {"Transfer-Encoding", "chunked"}}).preflight);
-  EXPECT_FALSE(routes.match("OPTIONS /sms", {asks_for_post, {"X-HTTP-Method", "POST"}}).preflight);
-  EXPECT_FALSE(routes.match("OPTIONS /sms?_method=POST", {asks_for_post}).preflight);
-  EXPECT_FALSE(routes.match("POST /sms", {asks_for_post}).preflight);
+      routes.match("OPTIONS /sms", {origin, asks_for_post, {"Content-Length", "8"}}).preflight);
+  EXPECT_FALSE(
+      routes.match("OPTIONS /sms", {origin, asks_for_post, {"Transfer-Encoding", "chunked"}})
+          .preflight);
+  EXPECT_FALSE(
+      routes.match("OPTIONS /sms", {origin, asks_for_post, {"X-HTTP-Method", "POST"}}).preflight);
+  EXPECT_FALSE(routes.match("OPTIONS /sms?_method=POST", {origin, asks_for_post}).preflight);
+  EXPECT_FALSE(routes.match("POST /sms", {origin, asks_for_post}).preflight);
+}
+
+TEST(RouteTable, AnOptionsWithArgumentsIsAPreflightOnlyAsABrowserSendsIt) {
+  const Routes routes{"/sms", "/call/{mobile}"};
+  EXPECT_FALSE(routes.match("OPTIONS /sms?mobile=1", {asks_for_post}).preflight);
+  EXPECT_FALSE(routes.match("OPTIONS /sms", {{"Cookie", "session=1"}}).preflight);
+  EXPECT_FALSE(routes.match("OPTIONS /sms", {{"Authorization", "Bearer t"}}).preflight);
+  EXPECT_FALSE(routes.match("OPTIONS /call/1").preflight);
+  EXPECT_TRUE(routes.match("OPTIONS /call/1", {origin, asks_for_post}).preflight);
 }
 
 TEST(RouteTable, APreflightMatchesThePoliciesOfTheRequestThatItAsksAbout) {
   const Routes routes{"POST /sms", "GET /sms"};
-  EXPECT_EQ(routes("OPTIONS /sms", {asks_for_post}), "POST /sms");
+  EXPECT_EQ(routes("OPTIONS /sms", {origin, asks_for_post}), "POST /sms");
   EXPECT_EQ(routes("OPTIONS /sms"), "");
 }
 

@@ -26,8 +26,13 @@ inline void PrintTo(const Backend& backend, std::ostream* out) { *out << backend
 /// Policies on a chosen store, which an `Engine` does not offer.
 class Policies {
  public:
-  explicit Policies(std::shared_ptr<detail::Store> store)
-      : context_(std::make_shared<detail::Context>(EngineOptions{}, std::move(store))) {}
+  explicit Policies(std::shared_ptr<detail::Store> store,
+                    const std::shared_ptr<const Clock>& clock = {})
+      : context_(std::make_shared<detail::Context>(
+            EngineOptions{}, std::make_shared<detail::Runtime>(
+                                 std::move(store),
+                                 detail::Runtime::Options{.clock = clock, .store_clock = clock}))) {
+  }
 
   using Declared = std::shared_ptr<const detail::Plan>;
 
@@ -62,7 +67,7 @@ class StoreContract : public testing::TestWithParam<Backend> {
   }
 
   std::shared_ptr<ManualClock> clock = std::make_shared<ManualClock>();
-  Policies policies{GetParam().open(clock)};
+  Policies policies{GetParam().open(clock), clock};
 };
 
 }  // namespace sluice::test

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "store/store.hpp"
+#include "thread/signal.hpp"
 
 namespace sluice::test {
 
@@ -14,6 +15,12 @@ inline std::shared_ptr<const detail::Meter> meter_for(detail::Store& store, cons
       {.policy = "policy", .identity = std::string(identity), .rule = detail::make_rule(limit)});
 }
 
+inline void execute(detail::Store& store, detail::Group& group) {
+  detail::Signal settled;
+  store.settle(group, [&] { settled.raise(); });
+  settled.wait();
+}
+
 /// Settles a group of one charge.
 inline detail::Charge settle(detail::Store& store, detail::Action action, detail::Charge charge,
                              std::string_view subject = "subject") {
@@ -21,7 +28,7 @@ inline detail::Charge settle(detail::Store& store, detail::Action action, detail
   group.action = action;
   charge.subject = group.keep(subject);
   group.charges.push_back(charge);
-  store.execute(group);
+  execute(store, group);
   if (is_failure(group.status)) throw std::runtime_error("the store failed");
   return group.charges.front();
 }

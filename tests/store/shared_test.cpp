@@ -25,7 +25,14 @@ class Remote final : public detail::Store {
     return memory_.meter(std::move(spec));
   }
   bool try_execute(Group& /*group*/) override { return false; }
-  void execute(Group& group) override {
+  std::shared_ptr<const detail::ClaimSpace> space(detail::ClaimSpec spec) override {
+    return memory_.space(std::move(spec));
+  }
+  void watch(const detail::ClaimSpace& space, std::string_view key,
+             std::function<void()> wake) override {
+    memory_.watch(space, key, std::move(wake));
+  }
+  void execute(Group& group) {
     ++groups;
     group.status = failure;
     if (!is_failure(group.status)) memory_.execute(group);
@@ -177,9 +184,10 @@ class Leasing : public Nodes {
     const auto plan = Policies(remote).declare(policy);
     Group group;
     group.action = detail::Action::look;
-    group.charges.push_back({.meter = plan->limits[0].meter.get(), .subject = group.keep(ann)});
+    group.charges.push_back(
+        {.meter = plan->limits[0].meters.spent.get(), .subject = group.keep(ann)});
     remote->execute(group);
-    return quota(plan->limits[0].meter->spec().rule, group.charges[0].reading).remaining;
+    return quota(plan->limits[0].meters.spent->spec().rule, group.charges[0].reading).remaining;
   }
 };
 

@@ -31,6 +31,8 @@ class Builder final : public YAML::EventHandler {
   /// The line of the last text read, if that was in quotes; otherwise 0.
   int quote_line = 0;
 
+  [[nodiscard]] bool is_at_max_depth() const { return open_.size() == max_depth; }
+
   void OnDocumentStart(const YAML::Mark& mark) override {
     // Empty documents are let pass, but a stray comma makes yaml-cpp report them without end.
     if (++documents_ > 8) refuse_document(mark.line + 1);
@@ -107,7 +109,7 @@ class Builder final : public YAML::EventHandler {
              YAML::anchor_t anchor) {
     const int line = mark.line + 1;
     if (root != nullptr) refuse_document(line);
-    if (open_.size() == max_depth) {
+    if (is_at_max_depth()) {
       throw Mistake{line, fmt::format("this is nested over {} deep; flatten it", max_depth)};
     }
     if (tag.size() > 1 && !tag.starts_with("tag:yaml.org,2002:")) {
@@ -200,6 +202,27 @@ void parse(const std::string& text, Builder& builder) {
   }
 }
 
+/// yaml-cpp may keep 200 bytes for each open bracket before it reports the first. So the text up to
+/// a great many is parsed alone, which tells nesting from brackets in quotes or comments.
+void refuse_runaway_nesting(const std::string& text) {
+  constexpr std::size_t many = 1024;
+  std::size_t size = 0;
+  for (std::size_t open = 0; open < many; ++size) {
+    if (size == text.size()) return;
+    if (text[size] == '[' || text[size] == '{') ++open;
+    if ((text[size] == ']' || text[size] == '}') && open > 0) --open;
+  }
+  std::deque<TreeNode> nodes;
+  Builder builder(nodes);
+  try {
+    parse(text.substr(0, size), builder);
+  } catch (const YAML::Exception&) {
+    return;
+  } catch (const Mistake&) {
+    if (builder.is_at_max_depth()) throw;
+  }
+}
+
 /// yaml-cpp lets a quote that is never closed swallow the rest of a text that ends in a line break.
 /// With more text after that break, it notices.
 bool ends_inside_quotes(std::string_view text) {
@@ -223,6 +246,7 @@ Document::Document(std::string_view source) {
                   "the file is over 4MiB; check that it is the rule file, or use wider patterns"};
   }
   const std::string text = with_line_feeds(std::string(source));
+  refuse_runaway_nesting(text);
   Builder builder(nodes_);
   try {
     parse(text, builder);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <optional>
 #include <span>
 
@@ -9,7 +10,7 @@
 #include "rules/yaml/value.hpp"
 #include "text/ascii.hpp"
 
-// Whole numbers, durations and sizes.
+// Numbers, durations and sizes.
 namespace sluice::detail::yaml {
 namespace {
 
@@ -114,6 +115,17 @@ void read_size(const Value& value, std::size_t& out) {
   }
   if (*bytes > SIZE_MAX) value.fail("is far too large; use a smaller size");
   out = static_cast<std::size_t>(*bytes);
+}
+
+void read(const Value& value, double& out) {
+  const std::string& text = value.text("a number, such as 0.5");
+  const bool percent = text.ends_with('%');
+  const char* end = text.data() + text.size() - (percent ? 1 : 0);
+  const auto [stop, error] = std::from_chars(text.data(), end, out);
+  if (error != std::errc() || stop != end) {
+    value.fail(lookalike_problem(text).value_or("is not a number; write one such as 0.5"));
+  }
+  if (percent) out /= 100;
 }
 
 }  // namespace sluice::detail::yaml

@@ -61,8 +61,10 @@ class Value {
 };
 
 void read(const Value& value, std::string& out);
-void read(const Value& value, bool& out);
 void read(const Value& value, Duration& out);
+void read(const Value& value, bool& out);
+/// From such as "0.5" or "50%".
+void read(const Value& value, double& out);
 /// Bytes, from such as "1MiB".
 void read_size(const Value& value, std::size_t& out);
 [[nodiscard]] std::int64_t read_integer(const Value& value, std::int64_t least, std::int64_t most);

@@ -1,123 +1,56 @@
 #include "store/memory/memory_store.hpp"
 
-#include <algorithm>
-#include <span>
+#include <chrono>
 #include <utility>
+#include <variant>
 
 namespace sluice::detail {
-namespace {
-
-struct MemoryMeter final : Meter {
-  MemoryMeter(MeterSpec spec, AnyCounts prepared)
-      : Meter(std::move(spec)), counts(std::move(prepared)) {}
-
-  AnyCounts counts;
-};
-
-template <class Visit>
-auto with_counts(const Meter& meter, Visit visit) {
-  return std::visit(visit, static_cast<const MemoryMeter&>(meter).counts);
-}
-
-/// Holds the stripes of several keys. They are taken in order, so that groups cannot deadlock.
-class StripesLock {
- public:
-  StripesLock(std::span<Stripe> stripes, std::span<const Fingerprint> keys) {
-    for (const Fingerprint key : keys) {
-      Stripe* stripe = &stripes[stripe_of(key)];
-      const auto place = std::ranges::find_if(held_, [&](Stripe* held) { return held >= stripe; });
-      if (place == held_.end() || *place != stripe) held_.insert(place, stripe);
-    }
-    for (Stripe* stripe : held_) stripe->lock();
-  }
-  StripesLock(const StripesLock&) = delete;
-  StripesLock& operator=(const StripesLock&) = delete;
-  ~StripesLock() {
-    for (Stripe* stripe : held_) stripe->unlock();
-  }
-
-  Micros advance(Micros now) {
-    for (Stripe* stripe : held_) now = stripe->advance(now);
-    for (Stripe* stripe : held_) stripe->advance(now);
-    return now;
-  }
-
- private:
-  boost::container::small_vector<Stripe*, 8> held_;
-};
-
-}  // namespace
 
 MemoryStore::MemoryStore(std::size_t max_keys, std::shared_ptr<const Clock> clock, LogSink log)
-    : time_(std::move(clock)),
+    : core_(std::move(clock)),
       budget_(max_keys),
       log_(std::move(log)),
-      sweeping_(std::chrono::seconds(1), [this] {
+      sweeping_(std::chrono::seconds(1), std::chrono::seconds(30), [this] {
         sweep();
         report_overflow();
       }) {}
 
-AnyCounts MemoryStore::counts(const MeterSpec& spec) {
+template <class Typed>
+std::shared_ptr<Typed> MemoryStore::table(const TableName& name, auto&... arguments) {
+  if (!tables_.contains(name)) {
+    std::weak_ptr<KeyBudget::Account>& known = accounts_[std::get<0>(name)];
+    std::shared_ptr<KeyBudget::Account> account = known.lock();
+    if (!account) known = account = std::make_shared<KeyBudget::Account>(budget_);
+    tables_.emplace(name, std::make_shared<Typed>(std::move(account), arguments...));
+  }
+  return std::static_pointer_cast<Typed>(tables_.at(name));
+}
+
+AnyTally MemoryStore::tally(const MeterSpec& spec) {
   const std::lock_guard lock(tables_mutex_);
-  std::shared_ptr<KeyBudget::Account> account = accounts_[spec.policy].lock();
-  if (!account) accounts_[spec.policy] = account = std::make_shared<KeyBudget::Account>(budget_);
-  const TableName name{spec.policy, spec.identity, spec.rule.index()};
+  const TableName name{spec.policy, spec.identity, spec.aspect, spec.rule.index()};
   return std::visit(
-      [&]<class KernelRule>(const KernelRule& rule) -> AnyCounts {
-        using Typed = RuleTable<KernelRule>;
-        if (!tables_.contains(name)) tables_.emplace(name, std::make_shared<Typed>(account));
-        return Counts(rule, std::static_pointer_cast<Typed>(tables_.at(name)));
+      [&]<class KernelRule>(const KernelRule& rule) -> AnyTally {
+        return Tally(rule, table<RuleTable<KernelRule>>(name));
       },
       spec.rule);
 }
 
 std::shared_ptr<const Meter> MemoryStore::meter(MeterSpec spec) {
-  AnyCounts prepared = counts(spec);
+  AnyTally prepared = tally(spec);
   return std::make_shared<MemoryMeter>(std::move(spec), std::move(prepared));
 }
 
-void MemoryStore::execute(Group& group) {
-  auto& charges = group.charges;
-  boost::container::small_vector<Fingerprint, 8> keys;
-  for (std::size_t i = 0; i < charges.size(); ++i) {
-    const bool repeated = i > 0 && charges[i].subject == charges[i - 1].subject;
-    const Fingerprint key = repeated ? keys.back() : fingerprint_(group.view(charges[i].subject));
-    with_counts(*charges[i].meter, [&](const auto& counts) { counts.prefetch(key); });
-    keys.push_back(key);
-  }
-  Micros now = time_.now();
-  StripesLock lock(stripes_, {keys.data(), keys.size()});
-  now = lock.advance(now);
-
-  const auto each = [&](auto step) {
-    for (std::size_t i = 0; i < charges.size(); ++i) {
-      with_counts(*charges[i].meter,
-                  [&](const auto& counts) { step(counts, charges[i], keys[i]); });
-    }
-  };
-  group.status = GroupStatus::applied;
-  if (group.action == Action::refund) {
-    return each([&](const auto& counts, const Charge& charge, Fingerprint key) {
-      counts.give_back(key, charge.cost, charge.receipt, now);
-    });
-  }
-  each([&](const auto& counts, Charge& charge, Fingerprint key) {
-    charge.reading = counts.look_at(key, charge.cost, now);
-    if (!charge.reading.fits) group.status = GroupStatus::refused;
-  });
-  if (group.status == GroupStatus::refused || group.action == Action::look) return;
-  each([&](const auto& counts, Charge& charge, Fingerprint key) {
-    charge.reading = counts.charge(key, charge.cost, now);
-    charge.receipt = receipt(counts.rule(), charge.reading, now);
-  });
+std::shared_ptr<const ClaimSpace> MemoryStore::space(ClaimSpec spec) {
+  const std::lock_guard lock(tables_mutex_);
+  auto claims = table<ClaimTable>({spec.account, "", "claims", static_cast<std::size_t>(spec.kind)},
+                                  attached_bytes_);
+  return std::make_shared<MemorySpace>(std::move(spec), std::move(claims));
 }
 
-void MemoryStore::mirror(const Meter& meter, std::string_view subject, const Reading& reading,
-                         std::int64_t spent) {
-  with_counts(meter, [&](const auto& counts) {
-    locked(counts, subject,
-           [&](Fingerprint key, Micros now) { counts.mirror(key, reading, spent, now); });
-  });
+void MemoryStore::execute(Group& group) {
+  transact(core_, group);
+  if (group.action == Action::refund && has_watches_) wake_watchers(group);
 }
 
 bool MemoryStore::try_execute(Group& group) {
@@ -130,6 +63,38 @@ void MemoryStore::submit(Group& group, std::function<void()> done) {
   done();
 }
 
+void MemoryStore::watch(const ClaimSpace& /*space*/, std::string_view key,
+                        std::function<void()> wake) {
+  std::unique_lock lock(watches_mutex_);
+  watches_.erase(std::string(key));
+  if (wake) watches_.emplace(key, wake);
+  has_watches_ = !watches_.empty();
+  lock.unlock();
+  if (wake) wake();
+}
+
+void MemoryStore::wake_watchers(const Group& released) {
+  for (const Claim& claim : released.claims) {
+    std::unique_lock lock(watches_mutex_);
+    const auto found = watches_.find(released.view(claim.key));
+    if (!claim.fits || found == watches_.end()) continue;
+    const std::function<void()> wake = found->second;
+    lock.unlock();
+    wake();
+  }
+}
+
+Micros MemoryStore::mirror(const Meter& meter, std::string_view subject, const Reading& reading,
+                           std::int64_t spent) {
+  return std::visit(
+      [&](const auto& tally) {
+        return locked(tally, subject, [&](Fingerprint key, Micros now) {
+          return tally.mirror(key, reading, spent, now);
+        });
+      },
+      static_cast<const MemoryMeter&>(meter).tally);
+}
+
 void MemoryStore::sweep() {
   std::unique_lock lock(tables_mutex_);
   for (auto entry = tables_.begin(); entry != tables_.end();) {
@@ -139,10 +104,10 @@ void MemoryStore::sweep() {
     const bool unused = table.use_count() == 2;
     if (!unused) lock.unlock();
     bool holds_state = false;
-    const Micros now = time_.now();
+    const Micros now = core_.time.now();
     for (std::size_t index = 0; index < stripe_count; ++index) {
-      const std::lock_guard stripe_lock(stripes_[index]);
-      holds_state |= table->sweep(index, stripes_[index].advance(now));
+      const std::lock_guard stripe_lock(core_.stripes[index]);
+      holds_state |= table->sweep(index, core_.stripes[index].advance(now));
     }
     if (!unused) lock.lock();
     if (unused && !holds_state) tables_.erase(name);
@@ -154,7 +119,7 @@ void MemoryStore::sweep() {
 void MemoryStore::report_overflow() {
   constexpr Micros pause = 60'000'000;
   const StoreStats current = stats();
-  const Micros now = time_.now();
+  const Micros now = core_.time.now();
   if (!log_ || current.overflowed == reported_overflows_) return;
   if (reported_overflows_ > 0 && now < reported_at_ + pause) return;
   log_(LogLevel::warning,

@@ -55,18 +55,30 @@ class Table : public Sweepable {
 
   /// The state in which to record spending by a key that has none of its own.
   [[gnu::noinline]] State& admit(Fingerprint key, Micros now) {
-    const std::size_t stripe = stripe_of(key);
-    Upkeep& upkeep = upkeep_[stripe];
-    Shard<State>& shard = shards_[stripe];
-    if (!take_key(stripe, now)) {
+    if (!reserve(key, now)) {
+      Upkeep& upkeep = upkeep_[stripe_of(key)];
       if (!upkeep.overflow) upkeep.overflow = std::make_unique<Overflow>();
       account_->count_overflow();
       return *overflow_counter(key);
     }
-    if (shard.crowded()) rebuild(stripe, now, 1);
-    lapse_sooner(key, now);
     const State* shared = overflow_counter(key);
-    return shard.insert(key, shared ? summary(*shared) : State{});
+    return insert(key, shared ? summary(*shared) : State{}, now);
+  }
+
+  /// Takes room for a key from the budget, for `insert` or `unreserve`.
+  [[nodiscard]] bool reserve(Fingerprint key, Micros now) {
+    if (account_->try_take()) return true;
+    if (now < upkeep_[stripe_of(key)].swept_at + sweep_pause) return false;
+    sweep(stripe_of(key), now);
+    return account_->try_take();
+  }
+  void unreserve() { account_->give_back(1); }
+
+  State& insert(Fingerprint key, State state, Micros now) {
+    Shard<State>& shard = shards_[stripe_of(key)];
+    if (shard.crowded()) rebuild(stripe_of(key), now, 1);
+    lapse_sooner(key, now);
+    return shard.insert(key, std::move(state));
   }
 
   /// Has the next sweep look at this key's shard.
@@ -106,13 +118,6 @@ class Table : public Sweepable {
   State* overflow_counter(Fingerprint key) {
     Overflow* overflow = upkeep_[stripe_of(key)].overflow.get();
     return overflow ? &(*overflow)[key % overflow->size()] : nullptr;
-  }
-
-  bool take_key(std::size_t stripe, Micros now) {
-    if (account_->try_take()) return true;
-    if (now < upkeep_[stripe].swept_at + sweep_pause) return false;
-    sweep(stripe, now);
-    return account_->try_take();
   }
 
   /// Drops lapsed keys, and resizes the shard for the rest and `extra` more.

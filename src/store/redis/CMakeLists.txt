@@ -1,5 +1,5 @@
 set(script "")
-foreach(part terms pace window batch)
+foreach(part terms pace window ban claim batch)
   file(READ lua/${part}.lua text)
   string(APPEND script "${text}")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS lua/${part}.lua)
@@ -11,4 +11,4 @@ file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/script.lua "${script}")
 target_sources(sluice PRIVATE
   ${CMAKE_CURRENT_BINARY_DIR}/script.cpp
   batch.cpp connection.cpp dispatcher.cpp doctor.cpp health.cpp job.cpp keys.cpp link.cpp redis_store.cpp resp.cpp
-  settings.cpp topology.cpp)
+  settings.cpp subscriptions.cpp topology.cpp)

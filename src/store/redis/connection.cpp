@@ -28,6 +28,12 @@ using Protocol = asio::generic::stream_protocol;
 using Socket = asio::basic_stream_socket<Protocol, asio::io_context::executor_type>;
 using Time = std::chrono::steady_clock;
 
+struct Pending {
+  Connection::Handler handler;
+  Time::time_point sent_at;
+  bool had_grace = false;
+};
+
 }  // namespace
 
 class Connection::Stream : public std::enable_shared_from_this<Stream> {
@@ -58,8 +64,7 @@ class Connection::Stream : public std::enable_shared_from_this<Stream> {
   }
 
   void send(std::string_view command, Handler handler) {
-    if (handlers_.empty()) heard_at_ = Time::now();
-    handlers_.push_back(std::move(handler));
+    handlers_.push_back({std::move(handler), Time::now()});
     if (!watchdog_.running()) watch(patience_);
     if (queued_.empty()) loop_.post([self = shared_from_this()] { self->flush(); });
     queued_ += command;
@@ -80,6 +85,8 @@ class Connection::Stream : public std::enable_shared_from_this<Stream> {
     patience_ = patience;
     watch(patience_);
   }
+
+  void listen(std::function<void(const Reply&)> listener) { listener_ = std::move(listener); }
 
   void abandon() {
     ended_ = nullptr;
@@ -156,12 +163,17 @@ class Connection::Stream : public std::enable_shared_from_this<Stream> {
   }
 
   void deliver(std::size_t size) {
-    heard_at_ = Time::now();
     reader_.feed({received_.data(), size});
     while (const OwnedReply owned = reader_.next()) {
       const Reply reply(owned.get());
+      if (listener_) {
+        handlers_.clear();
+        listener_(reply);
+        if (closed_) return;
+        continue;
+      }
       if (handlers_.empty()) return end({fmt::format("it said, unasked: {}", reply.text())});
-      const Handler handler = std::move(handlers_.front());
+      const Handler handler = std::move(handlers_.front().handler);
       handlers_.pop_front();
       handler(&reply);
       if (closed_) return;
@@ -174,11 +186,13 @@ class Connection::Stream : public std::enable_shared_from_this<Stream> {
   void watch(Duration delay) {
     watchdog_.start(delay, [this] {
       if (handlers_.empty()) return;
-      const Duration left = heard_at_ + patience_ - Time::now();
+      const Duration left = handlers_.front().sent_at + patience_ - Time::now();
       if (left > Duration::zero()) return watch(left);
       // If this process was the one that stalled, the answer is waiting to be read.
       error_code ignored;
-      if (connected_ && socket_.available(ignored) > 0) return watch(patience_ / 4);
+      if (connected_ && socket_.available(ignored) > 0 &&
+          !std::exchange(handlers_.front().had_grace, true))
+        return watch(patience_ / 4);
       shared_from_this()->end(
           {fmt::format("no answer within {}", format_duration(patience_)), true});
     });
@@ -208,7 +222,7 @@ class Connection::Stream : public std::enable_shared_from_this<Stream> {
   }
 
   void fail_handlers() {
-    for (const Handler& handler : std::exchange(handlers_, {})) handler(nullptr);
+    for (const Pending& pending : std::exchange(handlers_, {})) pending.handler(nullptr);
   }
 
   EventLoop& loop_;
@@ -218,11 +232,10 @@ class Connection::Stream : public std::enable_shared_from_this<Stream> {
   Timer watchdog_;
   Duration patience_;
   std::function<void(const Ending&)> ended_;
+  std::function<void(const Reply&)> listener_;
   bool connected_ = false;
   bool closed_ = false;
-  /// When the server last spoke, or began to owe a reply.
-  Time::time_point heard_at_;
-  std::deque<Handler> handlers_;
+  std::deque<Pending> handlers_;
   std::string queued_;
   std::string writing_;
   ReplyReader reader_;
@@ -239,6 +252,9 @@ Connection::~Connection() { stream_->abandon(); }
 
 void Connection::send(std::string_view command, Handler handler) {
   stream_->send(command, std::move(handler));
+}
+void Connection::listen(std::function<void(const Reply&)> listener) {
+  stream_->listen(std::move(listener));
 }
 void Connection::flush() { stream_->flush(); }
 void Connection::set_patience(Duration patience) { stream_->set_patience(patience); }

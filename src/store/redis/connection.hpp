@@ -36,7 +36,9 @@ class Connection {
   void send(std::string_view command, Handler handler);
   /// Sends what is queued without waiting for the turn to end.
   void flush();
-  /// How long the server may be silent while a reply is owed.
+  /// From now on every reply goes to `listener`, and any of them answers all commands.
+  void listen(std::function<void(const Reply&)> listener);
+  /// How long a command may wait for its reply.
   void set_patience(Duration patience);
 
  private:

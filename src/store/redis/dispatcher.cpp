@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <chrono>
 #include <utility>
 
 #include "text/ascii.hpp"
@@ -54,7 +53,9 @@ Dispatcher::Dispatcher(EventLoop& loop, const Settings& settings, LogSink log,
       clock_(std::move(clock)),
       finished_(std::move(finished)),
       health_(std::move(log)),
-      topology_(loop, settings, [this] { topology_changed(); }) {}
+      topology_(loop, settings, [this] { topology_changed(); }),
+      subscriptions_(loop, settings, topology_),
+      batch_(clock_.get()) {}
 
 void Dispatcher::start(Jobs& jobs) {
   for (auto& job : jobs) route(std::move(job));
@@ -125,10 +126,8 @@ void Dispatcher::send(Lane& lane, Call call) {
   for (const auto& job : call.jobs) batch_.add(*job);
   const auto script =
       std::exchange(lane.has_script, true) ? Batch::Script::by_digest : Batch::Script::whole;
-  const auto now =
-      clock_ ? std::optional(clock_->steady() / std::chrono::microseconds(1)) : std::nullopt;
   ++lane.calls_in_flight;
-  connection.send(batch_.command(script, now),
+  connection.send(batch_.command(script, topology_.clustered()),
                   [this, sent = std::make_shared<Call>(std::move(call))](const Reply* reply) {
                     answered(*sent, reply);
                   });
@@ -199,6 +198,7 @@ void Dispatcher::topology_changed() {
   const auto is_down = [](const auto& link) { return link->state() == Link::State::down; };
   is_down_ = !topology_.searching() && std::ranges::all_of(topology_.owners(), is_down);
   health_.observe(topology_);
+  subscriptions_.follow_topology();
   Jobs waiting = std::exchange(parked_, {});
   for (auto& [link, lane] : lanes_) {
     std::ranges::move(lane.queue, std::back_inserter(waiting));

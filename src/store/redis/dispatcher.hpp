@@ -15,6 +15,7 @@
 #include "store/redis/batch.hpp"
 #include "store/redis/health.hpp"
 #include "store/redis/job.hpp"
+#include "store/redis/subscriptions.hpp"
 #include "store/redis/topology.hpp"
 #include "thread/event_loop.hpp"
 
@@ -33,6 +34,7 @@ class Dispatcher {
 
   /// Leaves `jobs` empty.
   void start(Jobs& jobs);
+  [[nodiscard]] Subscriptions& subscriptions() { return subscriptions_; }
   /// Whether no server is up or worth waiting for.
   [[nodiscard]] bool is_down() const { return is_down_.load(std::memory_order_relaxed); }
 
@@ -66,6 +68,7 @@ class Dispatcher {
   std::function<void(std::size_t)> finished_;
   Health health_;
   Topology topology_;
+  Subscriptions subscriptions_;
   std::map<std::shared_ptr<Link>, Lane> lanes_;
   /// Jobs that wait for the topology or for a connection.
   Jobs parked_;

@@ -21,7 +21,7 @@ std::uint16_t crc16(std::string_view text) {
 
 /// A name as one segment of a key. Text beyond ASCII stays readable.
 std::string escaped(std::string_view name, std::string_view kept = "") {
-  constexpr std::string_view special = ":{}%*?[]\\\"'";
+  constexpr std::string_view special = ":{}%!*?[]\\\"'";
   std::string out;
   for (const char c : name) {
     const auto byte = static_cast<unsigned char>(c);
@@ -38,9 +38,22 @@ std::string without_spaces(std::string identity) {
   return identity;
 }
 
-Micros state_lifetime(const Rule& rule) {
-  const auto* pace = std::get_if<PaceRule>(&rule);
-  return pace ? pace->capacity.whole + (pace->capacity.part > 0) : std::get<WindowRule>(rule).per;
+/// The longest that a state can matter after it is written.
+Micros state_lifetime(const MeterSpec& spec) {
+  constexpr Micros clock_change = 7'200'000'000;
+  if (const auto* window = std::get_if<WindowRule>(&spec.rule))
+    return window->per + window->max_wait + (spec.calendar ? clock_change : 0);
+  if (const auto* ban = std::get_if<BanRule>(&spec.rule)) return ban->longest + ban->per;
+  const PaceRule& pace = *bucket_of(spec.rule);
+  const Micros debt = pace.capacity.whole + (pace.capacity.part > 0) + pace.max_wait;
+  const auto* warm = std::get_if<WarmRule>(&spec.rule);
+  // The debt with its surcharge, and then the warmth that it brings.
+  return warm ? 6 * debt + warm->warm_up : debt;
+}
+
+std::string redisson_name(std::string_view kind, std::string_view key) {
+  return key.find('{') == std::string_view::npos ? fmt::format("{}:{{{}}}", kind, key)
+                                                 : fmt::format("{}:{}", kind, key);
 }
 
 bool may_be_long(const Rule& rule) {
@@ -61,16 +74,24 @@ std::uint16_t slot_of(std::string_view key) {
 
 std::string key_root(std::string_view prefix) { return fmt::format("{}:v1:", prefix); }
 
+std::string channel_of(std::string_view key) {
+  return redisson_name("redisson_lock__channel", key);
+}
+std::string fence_key_of(std::string_view key) { return redisson_name("redisson_lock_token", key); }
+
 RedisMeter::RedisMeter(MeterSpec spec, std::string_view prefix, Duration grace)
     : Meter(std::move(spec)), is_long_log_(may_be_long(this->spec().rule)) {
   const MeterSpec& own = this->spec();
-  const std::string_view kernel = std::holds_alternative<PaceRule>(own.rule) ? "bucket" : "window";
-  const std::string limit = own.named ? fmt::format("{}:{}", escaped(own.identity), kernel)
-                                      : escaped(without_spaces(own.identity), ":");
+  std::string limit =
+      own.named ? escaped(own.identity) : escaped(without_spaces(own.identity), ":");
+  if (own.named && !std::holds_alternative<BanRule>(own.rule))
+    limit += bucket_of(own.rule) ? ":bucket" : ":window";
+  // `!` is in no subject, and is escaped in names.
+  if (!own.aspect.empty()) limit += fmt::format(":!{}", own.aspect);
   tagged_ = fmt::format("{}{{{}}}:{}:", key_root(prefix), escaped(own.policy), limit);
   untagged_ = fmt::format("{}{}:{}:", key_root(prefix), escaped(own.policy), limit);
   slot_ = slot_of(tagged_);
-  const auto lifetime = std::chrono::microseconds(state_lifetime(own.rule)) + grace;
+  const auto lifetime = std::chrono::microseconds(state_lifetime(own)) + grace;
   lifetime_ = std::to_string(std::chrono::ceil<std::chrono::milliseconds>(lifetime).count());
 }
 
@@ -82,6 +103,18 @@ std::uint16_t RedisMeter::append_key(KeyText& out, std::string_view subject,
   if (shard.empty()) return slot_;
   // A checksum spreads as well as the value, and gives away no credential.
   fmt::format_to(fmt::appender(out), ":{{{:04x}}}", crc16(shard));
+  return slot_of({out.data() + start, out.size() - start});
+}
+
+RedisSpace::RedisSpace(ClaimSpec spec, std::string_view prefix, std::string node)
+    : ClaimSpace(std::move(spec)),
+      root_(this->spec().foreign ? "" : key_root(prefix)),
+      node_(std::move(node)) {}
+
+std::uint16_t RedisSpace::append_key(KeyText& out, std::string_view key) const {
+  const std::size_t start = out.size();
+  out.append(root_);
+  out.append(key);
   return slot_of({out.data() + start, out.size() - start});
 }
 

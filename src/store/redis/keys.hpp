@@ -20,6 +20,10 @@ inline constexpr int slot_count = 16384;
 /// "PREFIX:v1:", with which every key of this format begins.
 [[nodiscard]] std::string key_root(std::string_view prefix);
 
+/// Redisson's names for the channel on which a lock's release is told, and for its fence's counter.
+[[nodiscard]] std::string channel_of(std::string_view key);
+[[nodiscard]] std::string fence_key_of(std::string_view key);
+
 using KeyText = fmt::basic_memory_buffer<char, 320>;
 
 class RedisMeter final : public Meter {
@@ -44,6 +48,23 @@ class RedisMeter final : public Meter {
   std::uint16_t slot_;
   std::string lifetime_;
   bool is_long_log_;
+};
+
+class RedisSpace final : public ClaimSpace {
+ public:
+  /// `node` is 15 characters that no other store has.
+  RedisSpace(ClaimSpec spec, std::string_view prefix, std::string node);
+
+  /// Appends the key of a claim, and returns its slot.
+  std::uint16_t append_key(KeyText& out, std::string_view key) const;
+  /// 32 characters.
+  [[nodiscard]] std::string owner_text(Owner owner) const {
+    return fmt::format("{}:{:016x}", node_, owner);
+  }
+
+ private:
+  std::string root_;
+  std::string node_;
 };
 
 }  // namespace sluice::detail::redis

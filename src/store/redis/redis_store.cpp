@@ -3,12 +3,11 @@
 #include <atomic>
 #include <chrono>
 #include <mutex>
-#include <stdexcept>
 #include <utility>
 
+#include "key/random_id.hpp"
 #include "store/redis/dispatcher.hpp"
 #include "thread/background.hpp"
-#include "thread/signal.hpp"
 
 namespace sluice::detail::redis {
 
@@ -60,6 +59,7 @@ class RedisStore::Worker {
 
 RedisStore::RedisStore(const StoreOptions& options, LogSink log, std::shared_ptr<const Clock> clock)
     : grace_(clock ? std::chrono::hours(1) : Duration::zero()),
+      node_(random_id().substr(1)),
       worker_(std::make_shared<Worker>(options, std::move(log), std::move(clock))),
       thread_(start_background_thread("sluice-redis", [worker = worker_] { worker->loop.run(); })) {
 }
@@ -73,19 +73,21 @@ std::shared_ptr<const Meter> RedisStore::meter(MeterSpec spec) {
   return std::make_shared<RedisMeter>(std::move(spec), worker_->settings.prefix, grace_);
 }
 
+std::shared_ptr<const ClaimSpace> RedisStore::space(ClaimSpec spec) {
+  return std::make_shared<RedisSpace>(std::move(spec), worker_->settings.prefix, node_);
+}
+
 bool RedisStore::try_execute(Group& group) {
   group.status = GroupStatus::not_sent;
   return worker_->dispatcher.is_down();
 }
 
-void RedisStore::execute(Group& group) {
-  if (worker_->loop.runs_on_this_thread()) {
-    throw std::logic_error(
-        "sluice: a blocking call inside a callback would wait for ever; use the callback form");
-  }
-  Signal settled;
-  submit(group, [&settled] { settled.raise(); });
-  settled.wait();
+void RedisStore::watch(const ClaimSpace& space, std::string_view key, std::function<void()> wake) {
+  KeyText text;
+  const std::uint16_t slot = static_cast<const RedisSpace&>(space).append_key(text, key);
+  worker_->loop.post(
+      [worker = worker_.get(), channel = channel_of({text.data(), text.size()}), slot,
+       wake = std::move(wake)] { worker->dispatcher.subscriptions().watch(channel, slot, wake); });
 }
 
 void RedisStore::submit(Group& group, std::function<void()> done) {

@@ -24,16 +24,17 @@ class RedisStore final : public Store {
   ~RedisStore() override;
 
   std::shared_ptr<const Meter> meter(MeterSpec spec) override;
+  std::shared_ptr<const ClaimSpace> space(ClaimSpec spec) override;
   bool try_execute(Group& group) override;
-  /// Throws `std::logic_error` on the store's own thread, where it would wait for ever.
-  void execute(Group& group) override;
   void submit(Group& group, std::function<void()> done) override;
+  void watch(const ClaimSpace& space, std::string_view key, std::function<void()> wake) override;
   [[nodiscard]] StoreStats stats() const override { return {}; }
 
  private:
   class Worker;
 
   Duration grace_;
+  std::string node_;
   std::shared_ptr<Worker> worker_;
   std::thread thread_;
 };

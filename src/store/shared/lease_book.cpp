@@ -33,14 +33,14 @@ std::int64_t LeaseBook::take(const Group& group, Charge& charge, Micros now) {
   std::int64_t held = 0;
   for (Block& block : lease->blocks) {
     if (block.ends_at <= now) continue;
-    if (!charge.leased && block.left >= charge.cost) {
+    if (charge.venue != Venue::lease && block.left >= charge.cost) {
       block.left -= charge.cost;
-      charge.leased = true;
+      charge.venue = Venue::lease;
       charge.receipt = block.receipt;
     }
     held += block.left;
   }
-  if (charge.leased) {
+  if (charge.venue == Venue::lease) {
     charge.reading = without(rule_, lease->reading, held);
     charge.reading.fits = true;
   }

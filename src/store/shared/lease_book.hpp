@@ -29,7 +29,7 @@ class LeaseBook {
 
   LeaseBook(const Rule& rule, Micros sync) : rule_(rule), sync_(sync) {}
 
-  /// Pays for the charge if it can, and sets `leased` and its reading. Returns the size of a block
+  /// Pays for the charge if it can, and sets `venue` and its reading. Returns the size of a block
   /// to ask for now, or zero.
   [[nodiscard]] std::int64_t take(const Group& group, Charge& charge, Micros now);
   /// Undoes a `take` that paid.

@@ -1,6 +1,5 @@
 #include "store/shared/leases.hpp"
 
-#include <chrono>
 #include <limits>
 #include <utility>
 
@@ -10,7 +9,8 @@ Leases::Leases(Store& remote, const SteadyTime& time, TwinMeter twin)
     : remote_(remote),
       twin_(std::move(twin)),
       book_(std::make_shared<LeaseBook>(twin_.remote->spec().rule, twin_.remote->spec().sync)),
-      expiring_(std::chrono::microseconds(twin_.remote->spec().sync / 4),
+      expiring_(as_duration(twin_.remote->spec().sync / 4),
+                as_duration(twin_.remote->spec().sync / 2),
                 [this, &time] { give_back(time.now()); }) {}
 
 Leases::~Leases() { give_back(std::numeric_limits<Micros>::max()); }
@@ -31,7 +31,7 @@ void Leases::take(const Group& group, Charge& charge, Micros now) {
   if (block == 0) return;
   const auto request = group_for(Action::spend, {std::string(group.view(charge.subject)),
                                                  std::string(group.view(charge.shard)), block});
-  remote_.submit(*request, [request, book = book_, twin = twin_, now] {
+  remote_.settle(*request, [request, book = book_, twin = twin_, now] {
     if (!is_failure(request->status)) twin.mirror(*request, request->charges.front());
     book->receive(*request, now);
   });
@@ -40,7 +40,7 @@ void Leases::take(const Group& group, Charge& charge, Micros now) {
 void Leases::give_back(Micros now) {
   for (const LeaseBook::Order& order : book_->expire(now)) {
     const auto refund = group_for(Action::refund, order);
-    remote_.submit(*refund, [refund, meter = twin_.remote] {});
+    remote_.settle(*refund, [refund, meter = twin_.remote] {});
   }
 }
 

@@ -19,7 +19,7 @@ class Leases {
   Leases& operator=(const Leases&) = delete;
   ~Leases();
 
-  /// Pays for the charge if it can, and then sets `leased`.
+  /// Pays for the charge if it can, and then sets `venue`.
   void take(const Group& group, Charge& charge, Micros now);
   [[nodiscard]] LeaseBook& book() { return *book_; }
 

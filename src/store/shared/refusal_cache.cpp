@@ -1,7 +1,6 @@
 #include "store/shared/refusal_cache.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <mutex>
 
 namespace sluice::detail {
@@ -13,9 +12,10 @@ Micros settle_hold(Charge& charge) {
   if (charge.reading.fits) return RefusalCache::longest_memory;
   const Micros needed = wait(spec.rule, charge.reading, charge.cost);
   if (spec.sync == 0)
-    return charge.provisional ? 0 : std::min(needed, RefusalCache::longest_memory);
+    return charge.provisional || spec.refundable ? 0
+                                                 : std::min(needed, RefusalCache::longest_memory);
   // Other nodes may give permits back, so look again soon; but not at each permit of a fast limit.
-  const Micros window = quota(spec.rule, charge.reading).window / std::chrono::microseconds(1);
+  const Micros window = to_micros(quota(spec.rule, charge.reading).window);
   const Micros hold = std::min({spec.sync / 4, window / 4, RefusalCache::longest_memory});
   charge.reading.time += std::max<Micros>(hold - needed, 0);
   return hold;
@@ -35,7 +35,7 @@ bool RefusalCache::refuse(Group& group, Micros now) {
   Micros known_wait = 0;
   Micros unknown_wait = 0;
   for (Charge& charge : group.charges) {
-    if (charge.leased) continue;
+    if (charge.venue == Venue::lease) continue;
     const Rule& rule = charge.meter->spec().rule;
     const Fingerprint key = key_of(group, charge);
     Slot& slot = slot_of(key);
@@ -43,6 +43,7 @@ bool RefusalCache::refuse(Group& group, Micros now) {
     const Memory memory = slot.memory;
     lock.unlock();
     charge.reading = {.fits = true};
+    if (charge.meter->spec().dry_run) continue;
     if (memory.key != key || now >= memory.until) {
       unknown_wait = std::max(unknown_wait, longest_wait(rule, charge.cost));
     } else if (!memory.reading.fits) {
@@ -52,16 +53,17 @@ bool RefusalCache::refuse(Group& group, Micros now) {
     }
   }
   if (known_wait == 0 || known_wait < unknown_wait) return false;
+  for (Claim& claim : group.claims) claim.fits = true;
   group.status = GroupStatus::refused;
   return true;
 }
 
 void RefusalCache::learn(Group& group, Micros now) {
-  const bool refused = group.status == GroupStatus::refused;
+  const bool refused = group.status == GroupStatus::refused || group.action == Action::strike;
   if (!refused && now >= until_.load(std::memory_order_relaxed)) return;
   if (refused) until_.store(now + longest_memory, std::memory_order_relaxed);
   for (Charge& charge : group.charges) {
-    if (charge.leased) continue;
+    if (charge.venue == Venue::lease) continue;
     const Fingerprint key = key_of(group, charge);
     const Micros hold = refused ? settle_hold(charge) : 0;
     Slot& slot = slot_of(key);

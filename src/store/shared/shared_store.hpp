@@ -13,7 +13,7 @@ namespace sluice::detail {
 
 /// What a node adds around a remote store. Before it, leases and remembered refusals spare it work.
 /// After it, memory follows what it said, and `on_store_error` answers when it says nothing.
-/// Its groups spend; it must outlive its meters.
+/// It must outlive its meters.
 class SharedStore final : public Store {
  public:
   /// `clock`, if any, times leases and remembered refusals, and must keep pace with the remote's.
@@ -21,14 +21,17 @@ class SharedStore final : public Store {
               std::shared_ptr<const Clock> clock);
 
   std::shared_ptr<const Meter> meter(MeterSpec spec) override;
+  std::shared_ptr<const ClaimSpace> space(ClaimSpec spec) override;
   bool try_execute(Group& group) override;
-  void execute(Group& group) override;
   void submit(Group& group, std::function<void()> done) override;
+  void watch(const ClaimSpace& space, std::string_view key, std::function<void()> wake) override;
   [[nodiscard]] StoreStats stats() const override;
 
  private:
-  /// Fills `group` in from the remote store's answer to `sent`.
-  void conclude(Group& group, const Group& sent);
+  /// Applies a refund, a clearing or a renewal to leases, to mirrors and to what memory decided.
+  void settle_locally(Group& group);
+  /// Acts on the remote store's decision, or on its failure.
+  void conclude(Group& group);
   void fall_back(Group& group);
 
   std::shared_ptr<Store> remote_;

@@ -12,10 +12,12 @@ namespace sluice::detail {
 struct TwinMeter {
   /// Keeps the local twin at least as spent as the remote one was just found, so that an outage
   /// gives a fresh quota to nobody whom this node has seen.
-  void mirror(const Group& group, const Charge& charge) const {
+  void mirror(const Group& group, Charge& charge) const {
     if (!local) return;
-    const std::int64_t spent = group.status == GroupStatus::applied ? charge.cost : 0;
-    memory->mirror(*local, group.view(charge.subject), charge.reading, spent);
+    const bool spent = group.action == Action::spend && group.status == GroupStatus::applied &&
+                       charge.reading.fits;
+    charge.local_receipt =
+        memory->mirror(*local, group.view(charge.subject), charge.reading, spent ? charge.cost : 0);
   }
 
   std::shared_ptr<const Meter> remote;

@@ -1,6 +1,8 @@
--- The twin of kernel/pace.hpp.
--- Terms: kernel, lifetime, receipt, count, per, burst, capacity (whole, part), price (whole, part).
--- Value: the time when the bucket is full, its remainder, and the count and period that wrote them.
+-- The twin of kernel/pace.hpp and kernel/warm.hpp.
+-- Terms: kernel, lifetime, receipt, count, per, burst, capacity (whole, part), price (whole, part),
+-- max_wait, warm_up.
+-- Value: the time when the bucket is full, its remainder, and the count and period that wrote them;
+-- then for a bucket that warms up, its warmth.
 local PACE, PACE_SIZE = '<dI4I4d', 24
 
 -- (a * b + extra) / divisor and its remainder, by doubling, since the product may pass 2^53.
@@ -42,14 +44,17 @@ end
 
 local function pace(value, terms, action)
   local count, per = input[terms + 3], input[terms + 4]
-  local whole, part, changed = 0, 0, false
-  if value and #value == PACE_SIZE then
-    local full_at, stored_part, stored_count, stored_per = unpack_bytes(PACE, value)
+  local warm_up = input[terms + 11]
+  local whole, part, changed, full_at, warmth = 0, 0, false, now, 0
+  if value and #value == (warm_up > 0 and PACE_SIZE + 8 or PACE_SIZE) then
+    local stored_part, stored_count, stored_per
+    full_at, stored_part, stored_count, stored_per = unpack_bytes(PACE, value)
+    if warm_up > 0 then warmth = unpack_bytes('<d', value, PACE_SIZE + 1) end
     if full_at >= now then
       whole, part = full_at - now, stored_part
       if stored_count ~= count or stored_per ~= per then
         whole, part = convert(whole, part, stored_count, stored_per, terms)
-        changed = true
+        changed, full_at = true, now + whole
       end
     end
   end
@@ -61,9 +66,18 @@ local function pace(value, terms, action)
   else
     local after, after_part = whole + input[terms + 8], part + input[terms + 9]
     if after_part >= count then after, after_part = after + 1, after_part - count end
-    local capacity = input[terms + 6]
+    local capacity = input[terms + 6] + input[terms + 10]
     fits = after < capacity or (after == capacity and after_part <= input[terms + 7])
     if fits and action == SPEND then whole, part, changed = after, after_part, true end
   end
-  return fits, whole, part, changed and pack(PACE, now + whole, part, count, per)
+  if not changed then return fits, whole, part end
+  if warm_up == 0 then return fits, whole, part, pack(PACE, now + whole, part, count, per) end
+
+  local owed = whole
+  if fits and action == SPEND then
+    warmth = math.min(math.max(warmth - math.abs(full_at - now), 0), warm_up)
+    owed = whole + math.floor(2 * input[terms + 8] * (warm_up - warmth) / warm_up)
+    warmth = warmth + owed
+  end
+  return fits, whole, part, pack(PACE .. 'd', now + owed, part, count, per, warmth)
 end

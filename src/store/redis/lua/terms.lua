@@ -14,5 +14,6 @@ end
 
 -- A kernel is `step(value, terms, action, key)`. `value` is the key's string or false, and `terms`
 -- is where the limit and the cost begin in `input`. It returns a reading (fits, time, amount), and
--- a new value if there is one. It writes nothing.
-local SPEND, LOOK, REFUND = 0, 1, 2
+-- an update if there is one: a new value, '' to delete the key, or for a key that is no string a
+-- function. It writes nothing.
+local SPEND, LOOK, REFUND, CLEAR, STRIKE, RENEW = 0, 1, 2, 3, 4, 5

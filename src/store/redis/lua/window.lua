@@ -1,5 +1,6 @@
 -- The twin of kernel/window.hpp.
--- Terms: kernel, lifetime, receipt, count, per, width, cost.
+-- Terms: kernel, lifetime, receipt, count, per, width, cost, max_wait, and three times at which
+-- the calendar closes a window, or zeros.
 -- Value: a header with the newest cell, the total, and the offset of the oldest other cell; then the
 -- other cells, oldest first. Of a long log, `value` is the header alone, and so is the new value,
 -- followed by any cell to append.
@@ -18,18 +19,17 @@ end
 
 -- `older` is the live cells before the newest.
 local function refund_window(newest_at, newest, total, older, terms)
-  local receipt, width, cost = input[terms + 2], input[terms + 5], input[terms + 6]
+  local receipt, width, cost = input[terms + 2], math.max(input[terms + 5], 1), input[terms + 6]
   local cells = older .. pack(CELL, newest_at, newest)
   local offset = #older
-  while width > 0 and offset > 0 and cell_at(cells, nil, offset - CELL_SIZE) >= receipt do
+  while offset > 0 and cell_at(cells, nil, offset - CELL_SIZE) >= receipt do
     offset = offset - CELL_SIZE
   end
   local at, held = cell_at(cells, nil, offset)
-  local is_charged_cell = (width == 0 and at <= receipt) or (at >= receipt and at - receipt < width)
-  if not is_charged_cell or receipt <= now - input[terms + 4] then return nil end
+  if at < receipt or at - receipt >= width or receipt <= now - input[terms + 4] then return nil end
 
   local taken = math.min(cost, held)
-  if taken == total then return pack(HEADER, 0, 0, 0, HEADER_SIZE) end
+  if taken == total then return '' end
   local kept = taken < held and pack(CELL, at, held - taken) or ''
   cells = sub(cells, 1, offset) .. kept .. sub(cells, offset + CELL_SIZE + 1)
   newest_at, newest = cell_at(cells, nil, #cells - CELL_SIZE)
@@ -45,7 +45,13 @@ local function window(value, terms, action, key)
   end
   if total == 0 or newest_at <= horizon then
     if action ~= SPEND then return true, 0, 0 end
-    return true, per, cost, pack(HEADER, now, cost, cost, HEADER_SIZE)
+    local opens = now
+    if input[terms + 10] > now then
+      for closes = terms + 10, terms + 8, -1 do
+        if input[closes] > now then opens = input[closes] - per end
+      end
+    end
+    return true, opens - horizon, cost, pack(HEADER, opens, cost, cost, HEADER_SIZE)
   end
 
   local is_partial = total > newest and #value == HEADER_SIZE
@@ -60,37 +66,36 @@ local function window(value, terms, action, key)
     return true, 0, 0, refund_window(newest_at, newest, total, sub(value, head + 1), terms)
   end
 
-  local excess, pushed = total + cost - input[terms + 3], ''
-  if excess > 0 then
-    local offset = head
-    while freed < excess do
-      if freed == total - newest then
-        at, freed = newest_at, total
-      else
-        offset = offset + CELL_SIZE
-        local cell_time, held = cell_at(value, key, offset)
-        at, freed = cell_time, freed + held
-      end
-    end
-  elseif action == SPEND then
-    local width = input[terms + 5]
-    if width == 0 or newest_at >= now then
-      newest = newest + cost
-    elseif newest_at >= now - math.fmod(now, width) then
-      if total == newest then at = now end
-      newest_at, newest = now, newest + cost
+  local excess, pushed, offset = total + cost - input[terms + 3], '', head
+  while freed < excess do
+    if freed == total - newest then
+      at, freed = newest_at, total
     else
-      pushed, newest_at, newest = pack(CELL, newest_at, newest), now, cost
+      offset = offset + CELL_SIZE
+      local cell_time, held = cell_at(value, key, offset)
+      at, freed = cell_time, freed + held
+    end
+  end
+  local fits = excess <= 0 or at - horizon <= input[terms + 7]
+  if fits and action == SPEND then
+    local width, due = input[terms + 5], excess > 0 and at + per or now
+    if newest_at >= due or (width == 0 and newest_at + per > due) then
+      newest = newest + cost
+    elseif due - newest_at < width and newest_at >= due - math.fmod(due, width) then
+      if total == newest and excess <= 0 then at = due end
+      newest_at, newest = due, newest + cost
+    else
+      pushed, newest_at, newest = pack(CELL, newest_at, newest), due, cost
     end
     total, changed = total + cost, true
   end
 
-  if not changed then return excess <= 0, at - horizon, total end
+  if not changed then return fits, at - horizon, total end
   if is_partial then
-    return excess <= 0, at - horizon, total, pack(HEADER, newest_at, newest, total, head) .. pushed, true
+    return fits, at - horizon, total, pack(HEADER, newest_at, newest, total, head) .. pushed, true
   end
   local header = pack(HEADER, newest_at, newest, total, HEADER_SIZE)
-  return excess <= 0, at - horizon, total, total > newest and header .. sub(value, head + 1) .. pushed or header
+  return fits, at - horizon, total, total > newest and header .. sub(value, head + 1) .. pushed or header
 end
 
 -- A key that may hold a long log: whole if it is short or mostly lapsed, which compacts it, and

@@ -1,0 +1,328 @@
+#include "guard/intake.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "guard/refusals.hpp"
+#include "guard/work_record.hpp"
+#include "key/key_text.hpp"
+
+namespace sluice::detail {
+namespace {
+
+std::string_view cause_of(Verdict::Kind kind) {
+  switch (kind) {
+    case Verdict::Kind::stale:
+      return "stale";
+    case Verdict::Kind::unknown_app:
+      return "unknown app";
+    case Verdict::Kind::mismatch:
+      return "mismatch";
+    case Verdict::Kind::unsigned_content:
+      return "unsigned content";
+    default:
+      return "malformed";
+  }
+}
+
+/// Each step returns false once `result_` is settled.
+class CallReader {
+ public:
+  CallReader(std::span<const Applied> policies, const Call& call, Findings& findings, Order& order)
+      : policies_(policies),
+        call_(call),
+        findings_(findings),
+        order_(order),
+        group_(order.group),
+        reader_(policies.front().plan->context->keys, call) {
+    if (findings.user) reader_.set_user(*findings.user);
+  }
+
+  Intake read() {
+    bool has_lists = false;
+    for (const Applied& policy : policies_) {
+      order_.is_elaborate |= policy.plan->is_elaborate;
+      has_lists |= !policy.plan->lists.empty();
+    }
+    const auto all = [&](bool (CallReader::*step)(const Applied&)) {
+      return std::ranges::all_of(policies_,
+                                 [&](const Applied& policy) { return (this->*step)(policy); });
+    };
+    if (has_lists && !all(&CallReader::screen_address)) return result_;
+    if (order_.is_elaborate && !all(&CallReader::verify)) return result_;
+    if (has_lists && !all(&CallReader::screen_values)) return result_;
+    if (!all(&CallReader::read_limits)) return result_;
+    if (findings_.rejection) return keep_only_address_limits();
+    if (!order_.is_elaborate) return Intake::ordered;
+    if (!all(&CallReader::read_idempotency) || !all(&CallReader::read_lock) ||
+        !all(&CallReader::read_place))
+      return result_;
+    sort_claims();
+    return Intake::ordered;
+  }
+
+ private:
+  bool stop(Intake result) {
+    result_ = result;
+    return false;
+  }
+
+  bool refuse(const Plan& plan, Rejection rejection) {
+    rejection.policy = plan.name;
+    findings_.rejection = std::move(rejection);
+    return stop(Intake::refused);
+  }
+
+  bool go_on(const Plan& plan, KeyStatus status) {
+    if (status == KeyStatus::refused) return refuse(plan, reader_.rejection());
+    if (status != KeyStatus::needs_lookup) return true;
+    findings_.session = reader_.session();
+    return stop(Intake::needs_user);
+  }
+
+  KeyStatus read_key(const Applied& policy, const KeyExpression& key, OnMissing on_missing,
+                     TextRange& range) {
+    const std::size_t start = group_.text.size();
+    const KeyStatus status = reader_.append(key, on_missing, policy.pattern, group_.text);
+    range = group_.since(start);
+    return status;
+  }
+
+  bool screen_address(const Applied& policy) {
+    const Lists& lists = policy.plan->lists;
+    const bool is_denied = lists.deny && lists.deny->contains_address(reader_);
+    const bool is_left_out =
+        lists.allow && !lists.allow_has_values && !lists.allow->contains_address(reader_);
+    return !(is_denied || is_left_out) || refuse(*policy.plan, forbidden());
+  }
+
+  bool screen_values(const Applied& policy) {
+    const Plan& plan = *policy.plan;
+    // With a bad signature the app is unknown, and 401 is the better answer.
+    if (findings_.rejection) return true;
+    if (plan.lists.deny) {
+      const KeyStatus status = plan.lists.deny->find_value(reader_, policy.pattern);
+      if (status != KeyStatus::skipped) return go_on(plan, status) && refuse(plan, forbidden());
+    }
+    if (!plan.lists.allow_has_values || plan.lists.allow->contains_address(reader_)) return true;
+    const KeyStatus status = plan.lists.allow->find_value(reader_, policy.pattern);
+    return status == KeyStatus::skipped ? refuse(plan, forbidden()) : go_on(plan, status);
+  }
+
+  bool verify(const Applied& policy) {
+    const Plan& plan = *policy.plan;
+    if (!plan.verifier || findings_.rejection) return true;
+    Runtime& runtime = plan.runtime();
+    const Duration wall = std::chrono::microseconds(wall_time(runtime.options.clock.get()));
+    Verdict verdict = plan.verifier->verify(call_, wall);
+    if (verdict.kind == Verdict::Kind::needs_secret) {
+      const auto fetched = findings_.secrets.find(verdict.app);
+      const auto secret = fetched != findings_.secrets.end()
+                              ? fetched->second
+                              : runtime.secrets.find(verdict.app, runtime.scheduler.now());
+      if (!secret) {
+        group_.claims = {{.space = plan.stored_secrets.get(),
+                          .key = group_.keep(stored_secrets_key),
+                          .record = group_.keep(verdict.app)}};
+        return stop(Intake::needs_secret);
+      }
+      verdict = plan.verifier->verify(call_, wall, *secret);
+    }
+    if (verdict.kind != Verdict::Kind::valid) {
+      findings_.rejection = unauthorized(plan, cause_of(verdict.kind), verdict.app, verdict.detail);
+      return true;
+    }
+    if (findings_.app.empty()) findings_.app = verdict.app;
+    reader_.set_app(findings_.app);
+    claim_once(plan, verdict);
+    return true;
+  }
+
+  void claim_once(const Plan& plan, const Verdict& verdict) {
+    const std::size_t start = group_.keep(plan.once.root).offset;
+    for (const std::string& part : {verdict.app, verdict.once}) {
+      group_.text.push_back(':');
+      append_segment(group_.text, part);
+    }
+    Claim claim{.space = plan.once.space.get(),
+                .key = group_.since(start),
+                .lifetime = to_micros(verdict.keep)};
+    if (!plan.verifier->redelivers()) return add_claim(claim, {&plan, Role::nonce, 0});
+    claim.record = group_.keep(running_record({}, {}));
+    const Micros keep = std::exchange(claim.lifetime, work_lease);
+    add_claim(claim, {&plan, Role::delivery, keep});
+  }
+
+  bool read_limits(const Applied& policy) {
+    const Plan& plan = *policy.plan;
+    if (const auto& exempt = plan.lists.exempt) {
+      if (exempt->contains_address(reader_)) return true;
+      const KeyStatus listed = exempt->find_value(reader_, policy.pattern);
+      if (listed != KeyStatus::skipped) return go_on(plan, listed);
+    }
+    KeyStatus status = KeyStatus::skipped;
+    TextRange subject;
+    TextRange shard;
+    for (const PlannedLimit& limit : plan.limits) {
+      if (!limit.repeats_key) status = read_key(policy, limit.key, limit.given.on_missing, subject);
+      if (status != KeyStatus::found) {
+        // A dry run refuses nothing, and a bad signature leaves `app` missing.
+        const bool is_excused =
+            limit.given.dry_run || (findings_.rejection && limit.key.uses(FieldKind::app));
+        if (status == KeyStatus::skipped || (status == KeyStatus::refused && is_excused)) continue;
+        go_on(plan, status);
+        if (status == KeyStatus::refused) findings_.rejection->limit = limit.label;
+        return false;
+      }
+      // The key holds this field, so it can be read.
+      if (plan.shard && shard.size == 0) read_key(policy, *plan.shard, OnMissing::shared, shard);
+      if (!add_charges(plan, limit, subject, shard)) return false;
+    }
+    return true;
+  }
+
+  bool add_charges(const Plan& plan, const PlannedLimit& limit, TextRange subject,
+                   TextRange shard) {
+    const Meters* meters = &limit.meters;
+    if (!limit.overrides.empty()) {
+      const auto found = limit.overrides.find(group_.view(subject));
+      if (found != limit.overrides.end()) meters = &found->second;
+    }
+    if (call_.cost != 1 &&
+        (call_.cost < 1 || call_.cost > most(meters->spent->spec().rule) / limit.given.cost)) {
+      return limit.given.dry_run ||
+             refuse(plan, {.reason = Reason::limited,
+                           .message = "The call's cost is outside what the limit could ever admit.",
+                           .limit = limit.label});
+    }
+    group_.charges.push_back({.meter = meters->spent.get(),
+                              .subject = subject,
+                              .shard = shard,
+                              .cost = limit.given.cost * call_.cost});
+    order_.charges.push_back({&plan, &limit, meters});
+    if (limit.ban) {
+      group_.charges.push_back({.meter = limit.ban.get(), .subject = subject, .shard = shard});
+      order_.charges.push_back({&plan, &limit, nullptr});
+    }
+    return true;
+  }
+
+  Intake keep_only_address_limits() {
+    group_.claims.clear();
+    order_.claims.clear();
+    for (std::size_t i = order_.charges.size(); i-- > 0;) {
+      const PlannedLimit& limit = *order_.charges[i].limit;
+      if (limit.key.text() == "ip" && limit.given.counts != Counts::successes) continue;
+      order_.charges.erase(order_.charges.nth(i));
+      group_.charges.erase(group_.charges.nth(i));
+    }
+    return Intake::unauthorized;
+  }
+
+  bool read_idempotency(const Applied& policy) {
+    const Plan& plan = *policy.plan;
+    if (!plan.idempotent.space) return true;
+    const Idempotent& rule = *plan.policy.idempotent;
+    const KeyExpression& key = *plan.idempotent.key;
+    KeyBuffer caller;
+    if (!go_on(plan, append_identity(reader_, caller))) return false;
+    const bool is_known = caller.size() > 0;
+    const bool is_scoped = is_known || key.uses(FieldKind::request);
+    if (!is_known && (is_scoped || rule.replay)) append_anonymous(reader_, call_, caller);
+
+    const std::size_t start = group_.keep(plan.idempotent.root).offset;
+    if (is_scoped) group_.keep(text_of(caller));
+    if (!go_on(plan, reader_.append(key, OnMissing::reject, policy.pattern, group_.text)))
+      return false;
+    const Micros window = to_micros(rule.window);
+    // A crash leaves the outcome unknown, so the claim is written to outlast its window.
+    Claim claim{.space = plan.idempotent.space.get(),
+                .key = group_.since(start),
+                .lifetime = window + work_lease};
+    static const KeyExpression whole_request("request");
+    KeyBuffer payload;
+    if (rule.replay) reader_.append(whole_request, OnMissing::reject, {}, payload);
+    claim.record = group_.keep(running_record(text_of(payload), text_of(caller)));
+    add_claim(claim, {&plan, Role::idempotent, window});
+    return true;
+  }
+
+  bool read_lock(const Applied& policy) {
+    const Plan& plan = *policy.plan;
+    if (!plan.lock.space) return true;
+    const Lock& rule = *plan.policy.lock;
+    const std::size_t start = group_.keep(plan.lock.root).offset;
+    if (plan.lock.key && !go_on(plan, reader_.append(*plan.lock.key, OnMissing::reject,
+                                                     policy.pattern, group_.text)))
+      return false;
+    add_claim({.space = plan.lock.space.get(),
+               .key = group_.since(start),
+               .lifetime = to_micros(std::min(rule.lease, rule.max_hold))},
+              {&plan, Role::lock, to_micros(policy.lock_wait.value_or(rule.wait))});
+    return true;
+  }
+
+  bool read_place(const Applied& policy) {
+    const Plan& plan = *policy.plan;
+    if (!plan.gate) {
+      if (plan.shedder) order_.gates.push_back({&plan, {}});
+      return true;
+    }
+    const std::size_t start = group_.keep(plan.place.root).offset;
+    if (!go_on(plan, reader_.append(*plan.place.key, OnMissing::per_address, policy.pattern,
+                                    group_.text)))
+      return false;
+    const TextRange key = group_.since(start);
+    order_.gates.push_back({&plan, std::string(group_.view(key))});
+    const Concurrency& rule = *plan.policy.concurrency;
+    if (plan.place.space)
+      add_claim({.space = plan.place.space.get(), .key = key, .lifetime = to_micros(rule.lease)},
+                {&plan, Role::place, to_micros(rule.wait)});
+    return true;
+  }
+
+  /// Two policies may name one lock or nonce, which is then claimed once, for the longer time.
+  void add_claim(Claim claim, Order::ClaimSource source) {
+    for (std::size_t i = 0; i < group_.claims.size(); ++i) {
+      Claim& other = group_.claims[i];
+      if (order_.claims[i].role != source.role || group_.view(other.key) != group_.view(claim.key))
+        continue;
+      if (source.role == Role::nonce) other.lifetime = std::max(other.lifetime, claim.lifetime);
+      return;
+    }
+    claim.owner = group_.claims.empty() ? next_owner() : group_.claims.front().owner;
+    group_.claims.push_back(std::move(claim));
+    order_.claims.push_back(source);
+  }
+
+  /// By role, and locks by name, so that calls on a cluster take them in one order.
+  void sort_claims() {
+    const auto rank = [&](std::size_t i) {
+      return std::pair(order_.claims[i].role, group_.view(group_.claims[i].key));
+    };
+    for (std::size_t next = 1; next < group_.claims.size(); ++next) {
+      for (std::size_t i = next; i > 0 && rank(i) < rank(i - 1); --i) {
+        std::swap(group_.claims[i], group_.claims[i - 1]);
+        std::swap(order_.claims[i], order_.claims[i - 1]);
+      }
+    }
+  }
+
+  std::span<const Applied> policies_;
+  const Call& call_;
+  Findings& findings_;
+  Order& order_;
+  Group& group_;
+  KeyReader reader_;
+  Intake result_ = Intake::ordered;
+};
+
+}  // namespace
+
+Intake read_call(std::span<const Applied> policies, const Call& call, Findings& findings,
+                 Order& order) {
+  return CallReader(policies, call, findings, order).read();
+}
+
+}  // namespace sluice::detail

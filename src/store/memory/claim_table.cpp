@@ -1,0 +1,57 @@
+#include "store/memory/claim_table.hpp"
+
+namespace sluice::detail {
+
+Record::Record(std::string_view text, std::string_view attachment,
+               std::atomic<std::size_t>& attached)
+    : text_(text), total_(attached) {
+  if (attachment.empty() || total_ + attachment.size() > max_attached) return;
+  text_ += attachment;
+  total_ += counted_ = attachment.size();
+}
+
+void ClaimTable::look_at(Fingerprint key, Claim& claim, Micros now) {
+  const RecordedClaim* state = find(key).state;
+  claim.fits = state == nullptr || is_free(*state, now);
+  if (claim.fits) return;
+  claim.time_left = state->expires - now;
+  claim.found = state->record ? state->record->text() : "";
+}
+
+void ClaimTable::take(Fingerprint key, const Group& group, const Claim& claim, Micros now) {
+  RecordedClaim* state = find(key).state;
+  if (state != nullptr) unreserve();
+  if (state == nullptr) state = &insert(key, {}, now);
+  state->record.reset();
+  write(*state, group, claim, now);
+}
+
+void ClaimTable::renew(Fingerprint key, const Group& group, Claim& claim, Micros now) {
+  RecordedClaim* state = find(key).state;
+  claim.fits = state != nullptr && is_held_by(*state, claim.owner, now);
+  if (claim.fits) {
+    write(*state, group, claim, now);
+    lapse_sooner(key, now);
+  } else if (claim.record.size > 0 && (state == nullptr || is_free(*state, now)) &&
+             reserve(key, now)) {
+    claim.fits = true;
+    take(key, group, claim, now);
+  }
+}
+
+void ClaimTable::release(Fingerprint key, Claim& claim, Micros now) {
+  RecordedClaim* state = find(key).state;
+  claim.fits = state != nullptr && is_held_by(*state, claim.owner, now);
+  if (!claim.fits) return;
+  *state = {};
+  lapse_sooner(key, now);
+}
+
+void ClaimTable::write(RecordedClaim& state, const Group& group, const Claim& claim, Micros now) {
+  hold(state, claim.owner, claim.lifetime, now);
+  if (claim.record.size == 0) return;
+  state.record =
+      std::make_unique<Record>(group.view(claim.record), group.view(claim.attachment), attached_);
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,159 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "kernel/rule.hpp"
+#include "store/memory/table.hpp"
+
+// A kernel joined to a table: the counts of one limit under one rule.
+namespace sluice::detail {
+
+/// A window's cells and a ban's end mean the same under any rule.
+template <class KernelRule>
+class RuleTable final : public Table<typename KernelRule::State> {
+ public:
+  using State = typename KernelRule::State;
+  using Table<State>::Table;
+
+  std::uint32_t enrol(const KernelRule& rule) {
+    this->serve_period(rule.per);
+    return 0;
+  }
+  void adapt(State& /*state*/, std::uint32_t /*rule_id*/, Micros /*now*/) {}
+};
+
+/// A bucket's debt is a time, so it is converted when another rule first meets it.
+template <std::derived_from<PaceRule> KernelRule>
+class RuleTable<KernelRule> final : public Table<typename KernelRule::State> {
+ public:
+  using Table<typename KernelRule::State>::Table;
+
+  std::uint32_t enrol(const PaceRule& rule) {
+    const std::lock_guard lock(mutex_);
+    const auto id = static_cast<std::uint32_t>(std::ranges::find(rules_, rule) - rules_.begin());
+    if (id == rules_.size()) rules_.push_back(rule);
+    return id;
+  }
+
+  void adapt(PaceState& state, std::uint32_t rule_id, Micros now) {
+    if (state.rule_id == rule_id) [[likely]] {
+      return;
+    }
+    if (state.full_at >= now) convert_to(state, rule_id, now);
+    state.rule_id = rule_id;
+  }
+
+ private:
+  [[gnu::noinline]] void convert_to(PaceState& state, std::uint32_t rule_id, Micros now) {
+    const std::lock_guard lock(mutex_);
+    convert(state, rules_[state.rule_id], rules_[rule_id], now);
+  }
+
+  std::mutex mutex_;
+  std::vector<PaceRule> rules_;
+};
+
+/// Calls that take a key need its stripe's lock, except `prefetch`.
+template <class KernelRule>
+class Tally {
+ public:
+  using State = typename KernelRule::State;
+  static constexpr bool is_ban = std::same_as<KernelRule, BanRule>;
+
+  Tally(const KernelRule& rule, std::shared_ptr<RuleTable<KernelRule>> table)
+      : rule_(rule), table_(std::move(table)), rule_id_(table_->enrol(rule)) {}
+
+  [[nodiscard]] const KernelRule& rule() const { return rule_; }
+  void prefetch(Fingerprint key) const { table_->prefetch(key); }
+
+  /// Writes nothing that a later decision could notice.
+  [[nodiscard]] Reading look_at(Fingerprint key, std::int64_t cost, Micros now) const {
+    return look_in(table_->find(key).state, cost, now);
+  }
+
+  /// Spends `cost` if it fits. `closes_at` is for a window on a calendar.
+  Reading charge(Fingerprint key, std::int64_t cost, Micros now,
+                 [[maybe_unused]] Micros closes_at = 0) const {
+    const auto place = table_->find(key);
+    const Reading reading = look_in(place.state, cost, now);
+    if constexpr (!is_ban) {
+      if (!reading.fits) return reading;
+      State& state = place.own ? *place.state : admit(key, now);
+      if constexpr (std::same_as<KernelRule, WindowRule>) {
+        if (closes_at != 0)
+          return spend({rule_.count, rule_.per, rule_.width, 0, closes_at}, state, cost, now);
+      }
+      return spend(rule_, state, cost, now);
+    }
+    return reading;
+  }
+
+  void give_back([[maybe_unused]] Fingerprint key, [[maybe_unused]] std::int64_t cost,
+                 [[maybe_unused]] Micros receipt, [[maybe_unused]] Micros now) const {
+    if constexpr (!is_ban) {
+      State* state = table_->find(key).state;
+      if (state == nullptr) return;
+      table_->adapt(*state, rule_id_, now);
+      refund(rule_, *state, cost, receipt, now);
+      table_->lapse_sooner(key, now);
+    }
+  }
+
+  /// An overflow counter is left alone, as others' spending is on it too.
+  void clear(Fingerprint key, Micros now) const {
+    const auto place = table_->find(key);
+    if (!place.own) return;
+    *place.state = State{};
+    table_->lapse_sooner(key, now);
+  }
+
+  Reading ban([[maybe_unused]] Fingerprint key, [[maybe_unused]] Micros now) const {
+    if constexpr (is_ban) return strike(rule_, writable(key, now), now);
+    return {};
+  }
+
+  /// Records another store's reading, which includes `spent` permits of this node's. Returns the
+  /// receipt for those here.
+  Micros mirror(Fingerprint key, const Reading& reading, std::int64_t spent, Micros now) const {
+    if (reading.time == 0 && reading.amount == 0) return 0;
+    State& state = writable(key, now);
+    follow(rule_, state, reading, spent, now);
+    if constexpr (std::same_as<KernelRule, WindowRule>) return state.newest().at;
+    return receipt(rule_, reading, now);
+  }
+
+ private:
+  Reading look_in(State* state, std::int64_t cost, Micros now) const {
+    if (state == nullptr) return {.fits = true};
+    table_->adapt(*state, rule_id_, now);
+    return look(rule_, *state, cost, now);
+  }
+
+  State& admit(Fingerprint key, Micros now) const {
+    State& state = table_->admit(key, now);
+    table_->adapt(state, rule_id_, now);
+    return state;
+  }
+
+  State& writable(Fingerprint key, Micros now) const {
+    const auto place = table_->find(key);
+    if (!place.own) return admit(key, now);
+    table_->adapt(*place.state, rule_id_, now);
+    return *place.state;
+  }
+
+  KernelRule rule_;
+  std::shared_ptr<RuleTable<KernelRule>> table_;
+  std::uint32_t rule_id_;
+};
+
+using AnyTally = std::variant<Tally<PaceRule>, Tally<WindowRule>, Tally<WarmRule>, Tally<BanRule>>;
+
+}  // namespace sluice::detail

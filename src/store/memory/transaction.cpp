@@ -1,0 +1,144 @@
+#include "store/memory/transaction.hpp"
+
+#include <algorithm>
+#include <variant>
+
+#include <boost/container/small_vector.hpp>
+
+namespace sluice::detail {
+namespace {
+
+const AnyTally& tally_of(const Charge& charge) {
+  return static_cast<const MemoryMeter*>(charge.meter)->tally;
+}
+ClaimTable& table_of(const Claim& claim) {
+  return *static_cast<const MemorySpace*>(claim.space)->table;
+}
+
+class Transaction {
+ public:
+  /// Stripes are taken in order, so that groups cannot deadlock.
+  Transaction(MemoryCore& core, Group& group) : core_(core), group_(group) {
+    const Charge* previous = nullptr;
+    for (const Charge& charge : group.charges) {
+      const bool repeated = previous != nullptr && charge.subject == previous->subject;
+      add(repeated ? keys_.back() : core.fingerprint(group.view(charge.subject)));
+      std::visit([&](const auto& tally) { tally.prefetch(keys_.back()); }, tally_of(charge));
+      previous = &charge;
+    }
+    for (const Claim& claim : group.claims) add(core.fingerprint(group.view(claim.key)));
+    now_ = core.time.now();
+    for (Stripe* stripe : held_) {
+      stripe->lock();
+      now_ = stripe->advance(now_);
+    }
+  }
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+  ~Transaction() {
+    for (Stripe* stripe : held_) {
+      stripe->advance(now_);
+      stripe->unlock();
+    }
+  }
+
+  GroupStatus run() {
+    if (group_.action == Action::spend || group_.action == Action::look) return decide();
+    for_each_charge([&](const auto& tally, Charge& charge, Fingerprint key) {
+      if (group_.action == Action::refund) tally.give_back(key, charge.cost, charge.receipt, now_);
+      if (group_.action == Action::clear) tally.clear(key, now_);
+      if (group_.action == Action::strike) charge.reading = tally.ban(key, now_);
+    });
+    for_each_claim([&](Claim& claim, Fingerprint key) {
+      group_.action == Action::renew ? table_of(claim).renew(key, group_, claim, now_)
+                                     : table_of(claim).release(key, claim, now_);
+    });
+    return GroupStatus::applied;
+  }
+
+ private:
+  void add(Fingerprint key) {
+    keys_.push_back(key);
+    Stripe* stripe = &core_.stripes[stripe_of(key)];
+    if (std::ranges::find(held_, stripe) != held_.end()) return;
+    held_.push_back(stripe);
+    for (std::size_t i = held_.size() - 1; i > 0 && held_[i - 1] > held_[i]; --i)
+      std::swap(held_[i - 1], held_[i]);
+  }
+
+  void for_each_charge(const auto& step) {
+    const Fingerprint* key = keys_.data();
+    for (Charge& charge : group_.charges) {
+      std::visit([&](const auto& tally) { step(tally, charge, *key++); }, tally_of(charge));
+    }
+  }
+
+  void for_each_claim(const auto& step) {
+    const Fingerprint* key = keys_.data() + group_.charges.size();
+    for (Claim& claim : group_.claims) step(claim, *key++);
+  }
+
+  GroupStatus decide() {
+    bool all_fit = true;
+    for_each_charge([&](const auto& tally, Charge& charge, Fingerprint key) {
+      charge.reading = tally.look_at(key, charge.cost, now_);
+      all_fit &= !vetoes(charge);
+    });
+    if (!group_.claims.empty() && !take_claims(all_fit)) return GroupStatus::overloaded;
+    if (!all_fit) return GroupStatus::refused;
+    if (group_.action == Action::look) return GroupStatus::applied;
+    for_each_charge([&](const auto& tally, Charge& charge, Fingerprint key) {
+      charge.reading = tally.charge(key, charge.cost, now_, closes_at(charge.meter->spec()));
+      charge.receipt = receipt(tally.rule(), charge.reading, now_);
+    });
+    return GroupStatus::applied;
+  }
+
+  /// False if there is no room for them all, and none was taken.
+  bool take_claims(bool& all_fit) {
+    for_each_claim([&](Claim& claim, Fingerprint key) {
+      table_of(claim).look_at(key, claim, now_);
+      all_fit &= claim.fits;
+    });
+    boost::container::small_vector<std::pair<Claim*, Fingerprint>, 4> reserved;
+    bool has_room = true;
+    for_each_claim([&](Claim& claim, Fingerprint key) {
+      if (!claim.fits || !(all_fit || claim.space->spec().kind == ClaimKind::nonce)) return;
+      has_room = has_room && table_of(claim).reserve(key, now_);
+      if (has_room) reserved.emplace_back(&claim, key);
+    });
+    for (const auto& [claim, key] : reserved) {
+      has_room ? table_of(*claim).take(key, group_, *claim, now_) : table_of(*claim).unreserve();
+      if (has_room && claim->space->spec().kind == ClaimKind::lock) claim->fence = next_fence();
+    }
+    return has_room;
+  }
+
+  /// At least the date in microseconds, so that fences go on rising after a restart.
+  std::int64_t next_fence() {
+    const Micros wall = wall_time(core_.clock.get());
+    std::int64_t last = core_.last_fence.load(std::memory_order_relaxed);
+    while (!core_.last_fence.compare_exchange_weak(last, std::max(last + 1, wall))) {
+    }
+    return std::max(last + 1, wall);
+  }
+
+  [[nodiscard]] Micros closes_at(const MeterSpec& spec) const {
+    if (!spec.calendar) return 0;
+    const Micros wall = wall_time(core_.clock.get());
+    return now_ + spec.calendar->closes_after(wall) - wall;
+  }
+
+  MemoryCore& core_;
+  Group& group_;
+  /// The charges' and then the claims'.
+  boost::container::small_vector<Fingerprint, 8> keys_;
+  boost::container::small_vector<Stripe*, 8> held_;
+  Micros now_ = 0;
+};
+
+}  // namespace
+
+void transact(MemoryCore& core, Group& group) { group.status = Transaction(core, group).run(); }
+
+}  // namespace sluice::detail
