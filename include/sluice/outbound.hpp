@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -143,6 +144,8 @@ class OutboundCall {
   [[nodiscard]] std::int64_t attempts() const { return attempts_; }
   /// Until the deadline, or `Duration::max()` without one.
   [[nodiscard]] Duration time_left() const;
+  /// When the last `wait` ends, on `Clock::steady` or else on `std::chrono::steady_clock`.
+  [[nodiscard]] Duration resumes_at() const { return std::chrono::microseconds(resume_at_); }
 
  private:
   Step begin_attempt(std::int64_t now);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <sluice/answer.hpp>
 #include <sluice/call.hpp>
 #include <sluice/claims.hpp>
 #include <sluice/clock.hpp>
+#include <sluice/dependency.hpp>
 #include <sluice/engine.hpp>
 #include <sluice/error.hpp>
 #include <sluice/guard.hpp>

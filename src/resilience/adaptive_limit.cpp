@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace sluice::detail {
 namespace {
@@ -47,19 +48,21 @@ void AdaptiveLimit::record(Micros now, Micros latency, std::int64_t in_flight, b
     return;
   }
 
-  const bool is_early = span_ == 0 && among <= first_calls;
+  const bool is_early = is_first_round_ && among <= first_calls;
   if (is_early || baseline_.count() == 0) baseline_.add(took, among);
   round_.calls.add(took + round_.wasted, among);
   round_.wasted = 0;
   if (!congested_) grow(took, among);
+  if (in_flight >= limit()) round_.at_limit += 1;
   if (!is_round_over(now)) return;
 
-  const LatencySample calls = round_.calls;
-  round_ = {.start = now};
+  const Round round = std::exchange(round_, {.start = now});
+  const LatencySample& calls = round.calls;
+  is_first_round_ = false;
   spread_ = std::max(calls.spread(), 0.8 * spread_);
-  span_ = std::max(calls.span(), 0.5 * span_);
+  tail_ = std::max(calls.tail(), 0.8 * tail_);
   if (probe_) return judge_probe(calls, now);
-  congested_ ? judge_congested(calls, now) : judge(calls, now);
+  congested_ ? judge_congested(calls, now) : judge(round, now);
 }
 
 void AdaptiveLimit::grow(double latency, double in_flight) {
@@ -69,9 +72,12 @@ void AdaptiveLimit::grow(double latency, double in_flight) {
 bool AdaptiveLimit::is_round_over(Micros now) const {
   const LatencySample& calls = round_.calls;
   if (calls.count() < fewest_calls) return false;
-  if (static_cast<double>(now - round_.start) < std::max(span_, calls.span())) return false;
+  // Short calls end first, so a round must outlast the long ones.
+  const double shortest = calls.mean() + 3 * std::max(tail_, calls.tail());
+  if (static_cast<double>(now - round_.start) < shortest) return false;
   const double wanted = std::max(spread_, calls.spread()) / (precision * precision);
-  if (calls.count() >= std::min(wanted, most_calls)) return true;
+  // A probe leaves workers idle, so it makes do with fewer.
+  if (calls.count() >= std::min(wanted, most_calls) / (probe_ ? 2.5 : 1)) return true;
   // A long queue need not be measured exactly.
   return !probe_ && is_full(calls.in_flight()) && calls.mean() > 2 * target * baseline_.mean() &&
          excess(calls) > 2 * significant;
@@ -83,16 +89,22 @@ double AdaptiveLimit::excess(const LatencySample& calls) const {
   return std::log(calls.mean() / baseline_.mean()) / error;
 }
 
-void AdaptiveLimit::judge(const LatencySample& calls, Micros now) {
+void AdaptiveLimit::judge(const Round& round, Micros now) {
+  const LatencySample& calls = round.calls;
+  const bool full = is_full(calls.in_flight());
+  // A small limit is met by chance alone, so it is raised rather than questioned.
+  const bool is_small = limit_ < first_limit;
+  if (is_small && !full) set_limit(limit_ + 1);
+  const bool refuses = full || (!is_small && round.at_limit > 0.01 * calls.count());
   const double errors = excess(calls);
   if (errors < -significant) {
     baseline_ = calls;
   } else if (errors < significant) {
     // It stops learning, or it would follow a queue that grows slowly.
     if (baseline_.count() < most_calls) baseline_.add(calls);
-  } else if (calls.mean() > unqueued * baseline_.mean() && is_full(calls.in_flight())) {
+  } else if (calls.mean() > unqueued * baseline_.mean() && refuses) {
     congested_ = true;
-    probe_ = {.start = now, .loaded = calls};
+    probe_ = {.start = now, .limit_before = limit_, .loaded = calls};
     halve_for_probe(calls, now);
   }
 }
@@ -106,8 +118,9 @@ void AdaptiveLimit::judge_congested(const LatencySample& calls, Micros now) {
   }
   // Half a step, as the calls of a round were partly admitted under the limit before.
   const double wanted = limit_ * std::sqrt(target / slowdown);
-  if (full && (now >= next_probe_ || wanted < 0.75 * probed_limit_)) {
-    probe_ = {.start = now, .loaded = calls};
+  const bool drifted = wanted < 0.75 * probed_limit_ || wanted > 1.5 * probed_limit_;
+  if (full && (now >= next_probe_ || drifted)) {
+    probe_ = {.start = now, .limit_before = limit_, .loaded = calls, .is_check = true};
     halve_for_probe(calls, now);
   } else if (full || wanted > limit_) {
     set_limit(wanted);
@@ -118,23 +131,29 @@ void AdaptiveLimit::halve_for_probe(const LatencySample& calls, Micros now) {
   probe_->last = calls;
   probe_->throughput = std::max(probe_->throughput, calls.throughput());
   set_limit(std::floor(std::round(std::min(limit_, calls.in_flight())) / 2));
-  // The queue has to drain first.
-  round_.start = now + std::llround(span_);
+  settle(calls, now);
+}
+
+void AdaptiveLimit::settle(const LatencySample& calls, Micros now) {
+  round_.start = now + std::llround(2 * (calls.mean() + tail_));
 }
 
 void AdaptiveLimit::judge_probe(const LatencySample& calls, Micros now) {
-  const bool confirms = std::abs(calls.mean() / baseline_.mean() - 1) < 0.15;
+  const bool confirms = probe_->is_check && std::abs(calls.mean() / baseline_.mean() - 1) < 0.15;
   const bool fell = calls.mean() < 0.7 * probe_->last.mean();
   if (!confirms && fell && limit_ > min_) return halve_for_probe(calls, now);
 
   baseline_.fade_to(confirms ? calls.count() : 0);
   baseline_.add(calls);
-  congested_ = probe_->loaded.mean() > unqueued * baseline_.mean();
+  // Too low a baseline would starve the upstream, so a fall that may be chance is not believed.
+  if (!confirms && excess(probe_->last) < significant) baseline_.add(probe_->last);
+  congested_ = probe_->loaded.mean() > unqueued * baseline_.mean() && excess(probe_->loaded) > 2;
   set_limit(target * baseline_.mean() * std::max(probe_->throughput, calls.throughput()));
+  if (!congested_) set_limit(std::max(limit_, probe_->limit_before));
   probed_limit_ = limit_;
-  next_probe_ = now + probe_rest * (now - probe_->start);
+  next_probe_ = now + (confirms ? probe_rest : probe_rest / 2) * (now - probe_->start);
   probe_.reset();
-  round_.start = now + std::llround(span_);
+  settle(calls, now);
 }
 
 void AdaptiveLimit::back_off(Micros now) {

@@ -31,6 +31,8 @@ class AdaptiveLimit {
   struct Round {
     Micros start = 0;
     LatencySample calls{};
+    /// Calls that took the last place.
+    double at_limit = 0;
     double dropped = 0;
     double dropped_in_flight = 0;
     /// Of dropped calls, to be added to the next success: latency is time spent for each success.
@@ -39,19 +41,24 @@ class AdaptiveLimit {
 
   struct Probe {
     Micros start = 0;
+    double limit_before = 0;
     /// The round that led to it, and the latest since.
     LatencySample loaded{};
     LatencySample last{};
     double throughput = 0;
+    /// The baseline came from a probe, so finding it again is enough.
+    bool is_check = false;
   };
 
   void grow(double latency, double in_flight);
   [[nodiscard]] bool is_round_over(Micros now) const;
   /// By how many standard errors `calls` are slower than the baseline.
   [[nodiscard]] double excess(const LatencySample& calls) const;
-  void judge(const LatencySample& calls, Micros now);
+  void judge(const Round& round, Micros now);
   void judge_congested(const LatencySample& calls, Micros now);
   void judge_probe(const LatencySample& calls, Micros now);
+  /// Leaves out the calls that end while those in flight now are replaced.
+  void settle(const LatencySample& calls, Micros now);
   void back_off(Micros now);
   void halve_for_probe(const LatencySample& calls, Micros now);
   [[nodiscard]] bool is_full(double in_flight) const;
@@ -61,9 +68,10 @@ class AdaptiveLimit {
   const double max_;
   double limit_ = 0;
   LatencySample baseline_;
-  /// The `spread` and `span` of recent rounds, since a short one may miss rare slow calls.
+  /// The `spread` and `tail` of recent rounds, since a short one may miss rare slow calls.
   double spread_ = 0;
-  double span_ = 0;
+  double tail_ = 0;
+  bool is_first_round_ = true;
   Round round_;
   bool congested_ = false;
   std::optional<Probe> probe_;

@@ -33,10 +33,10 @@ class LatencySample {
   [[nodiscard]] double in_flight() const { return in_flight_ / count_; }
   /// Calls a microsecond, by Little's law.
   [[nodiscard]] double throughput() const { return in_flight_ / latency_; }
-  /// The mean latency of the calls in flight at a random moment, among which long ones prevail.
-  [[nodiscard]] double span() const { return squares_ / latency_; }
+  /// How much longer than the mean those calls take that are in flight at a random moment.
+  [[nodiscard]] double tail() const { return std::max(0.0, squares_ / latency_ - mean()); }
   /// The variance, over the square of the mean.
-  [[nodiscard]] double spread() const { return std::max(0.0, span() / mean() - 1); }
+  [[nodiscard]] double spread() const { return tail() / mean(); }
 
  private:
   double count_ = 0;
