@@ -8,7 +8,9 @@ namespace sluice::detail {
 namespace {
 
 constexpr double first_limit = 20;
-/// Latencies, as multiples of the baseline: what counts as no queue, and what a queue is held at.
+/// Latencies, as multiples of the baseline: up to which the limit grows freely, above which there
+/// may be a queue, and at which a queue is held.
+constexpr double prompt = 1.1;
 constexpr double unqueued = 1.2;
 constexpr double target = 1.5;
 /// A round wants its mean to within this share, and takes between so many calls for that.
@@ -66,7 +68,10 @@ void AdaptiveLimit::record(Micros now, Micros latency, std::int64_t in_flight, b
 }
 
 void AdaptiveLimit::grow(double latency, double in_flight) {
-  if (latency <= unqueued * baseline_.mean()) set_limit(std::max(limit_, 2 * in_flight));
+  const double scatter = std::min(2 * std::sqrt(baseline_.spread()), 0.4);
+  if (latency > (prompt + scatter) * baseline_.mean()) return;
+  // By steps, since a queue shows in latency only a round trip after it has formed.
+  set_limit(std::clamp(2 * in_flight, limit_, limit_ + 0.9));
 }
 
 bool AdaptiveLimit::is_round_over(Micros now) const {
@@ -83,10 +88,13 @@ bool AdaptiveLimit::is_round_over(Micros now) const {
          excess(calls) > 2 * significant;
 }
 
-double AdaptiveLimit::excess(const LatencySample& calls) const {
+double AdaptiveLimit::error(const LatencySample& calls, const LatencySample& others) const {
   const double spread = std::max({spread_, calls.spread(), 1e-4});
-  const double error = std::sqrt(spread * (1 / calls.count() + 1 / baseline_.count()));
-  return std::log(calls.mean() / baseline_.mean()) / error;
+  return std::sqrt(spread * (1 / calls.count() + 1 / others.count()));
+}
+
+double AdaptiveLimit::excess(const LatencySample& calls) const {
+  return std::log(calls.mean() / baseline_.mean()) / error(calls, baseline_);
 }
 
 void AdaptiveLimit::judge(const Round& round, Micros now) {
@@ -95,7 +103,7 @@ void AdaptiveLimit::judge(const Round& round, Micros now) {
   // A small limit is met by chance alone, so it is raised rather than questioned.
   const bool is_small = limit_ < first_limit;
   if (is_small && !full) set_limit(limit_ + 1);
-  const bool refuses = full || (!is_small && round.at_limit > 0.01 * calls.count());
+  const bool refuses = full || (!is_small && round.at_limit > 0.004 * calls.count());
   const double errors = excess(calls);
   if (errors < -significant) {
     baseline_ = calls;
@@ -112,7 +120,7 @@ void AdaptiveLimit::judge(const Round& round, Micros now) {
 void AdaptiveLimit::judge_congested(const LatencySample& calls, Micros now) {
   const double slowdown = calls.mean() / baseline_.mean();
   const bool full = is_full(calls.in_flight());
-  if (slowdown <= 1 + (unqueued - 1) / 2 || calls.in_flight() < limit_ / 2) {
+  if (slowdown <= prompt || calls.in_flight() < limit_ / 2) {
     congested_ = false;
     return;
   }
@@ -140,8 +148,10 @@ void AdaptiveLimit::settle(const LatencySample& calls, Micros now) {
 
 void AdaptiveLimit::judge_probe(const LatencySample& calls, Micros now) {
   const bool confirms = probe_->is_check && std::abs(calls.mean() / baseline_.mean() - 1) < 0.15;
-  const bool fell = calls.mean() < 0.7 * probe_->last.mean();
-  if (!confirms && fell && limit_ > min_) return halve_for_probe(calls, now);
+  // If half the concurrency did about as much work, it may still have met a queue.
+  const double kept = std::max(0.7, 0.9 - 1.5 * error(calls, probe_->last));
+  const bool saturated = calls.throughput() > kept * probe_->last.throughput();
+  if (!confirms && saturated && limit_ > min_) return halve_for_probe(calls, now);
 
   baseline_.fade_to(confirms ? calls.count() : 0);
   baseline_.add(calls);

@@ -13,7 +13,7 @@ namespace sluice::detail {
 /// While calls are as fast as the baseline, it stays at twice the most that were in flight. Once it
 /// is full and calls are slower, it holds their mean at 1.5 times the baseline. Slow calls may mean
 /// a queue or slower work, and only an experiment tells which: so the baseline rises only by a
-/// probe, which halves the concurrency until that no longer makes calls faster.
+/// probe, which halves the concurrency until that costs throughput.
 class AdaptiveLimit {
  public:
   /// Starts at 20, or as near as `min` and `max` allow; 1 <= `min` <= `max`.
@@ -52,6 +52,8 @@ class AdaptiveLimit {
 
   void grow(double latency, double in_flight);
   [[nodiscard]] bool is_round_over(Micros now) const;
+  /// The standard error of the ratio of their means.
+  [[nodiscard]] double error(const LatencySample& calls, const LatencySample& others) const;
   /// By how many standard errors `calls` are slower than the baseline.
   [[nodiscard]] double excess(const LatencySample& calls) const;
   void judge(const Round& round, Micros now);

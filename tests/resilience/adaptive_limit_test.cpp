@@ -51,7 +51,7 @@ TEST_P(AdaptiveLimitWith, AcceptsALastingRiseInLatency) {
   UpstreamModel upstream(many_workers, work, seed);
   (void)upstream.run({length / 2, capacity});
   (void)upstream.run({std::max(length, 800.0), capacity, 4});
-  EXPECT_LT(upstream.run({length, capacity, 4}).refused_share(), 0.015);
+  EXPECT_LT(upstream.run({2 * length, capacity, 4}).refused_share(), 0.015);
 }
 
 INSTANTIATE_TEST_SUITE_P(Upstreams, AdaptiveLimitWith,

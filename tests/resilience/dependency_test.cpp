@@ -120,7 +120,11 @@ TEST_F(DependencyTest, BlockingWorkIsToldItsTimeAndALateValueIsKept) {
     return run.timeout();
   };
   EXPECT_EQ(slow.call(overrun).value(), 2s);
-  const auto answer = slow.call([&](Attempt& run) { return overrun(run) * broken(); }, safe);
+  const auto overrun_and_fail = [&](Attempt& run) {
+    overrun(run);
+    broken();
+  };
+  const auto answer = slow.call(overrun_and_fail, safe);
   EXPECT_EQ(answer.failure().why, GiveUp::timed_out);
   EXPECT_EQ(answer.failure().attempts, 1);
 }
