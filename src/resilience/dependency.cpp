@@ -3,7 +3,6 @@
 #include <sluice/dependency.hpp>
 
 #include "resilience/dependency_call.hpp"
-#include "resilience/micros.hpp"
 #include "resilience/timers.hpp"
 #include "thread/background.hpp"
 #include "thread/signal.hpp"
@@ -12,7 +11,7 @@
 namespace sluice {
 namespace {
 
-using detail::in_micros;
+using detail::to_micros;
 
 const char* describe(GiveUp why) {
   switch (why) {
@@ -93,7 +92,7 @@ std::optional<CallFailure> Dependency::run(const std::function<void(Attempt&)>& 
 
     Attempt attempt(call.attempts(), *time);
     const bool timed = *time != Duration::max();
-    const detail::Micros due = timed ? scheduler.now() + in_micros(*time) : 0;
+    const detail::Micros due = timed ? scheduler.now() + to_micros(*time) : 0;
     const std::exception_ptr error = error_of(work, attempt);
     const AttemptResult seen = !error                            ? AttemptResult::success
                                : timed && scheduler.now() >= due ? AttemptResult::timed_out

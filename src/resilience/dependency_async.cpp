@@ -5,7 +5,6 @@
 
 #include "guard/owned_call.hpp"
 #include "resilience/dependency_call.hpp"
-#include "resilience/micros.hpp"
 #include "resilience/race.hpp"
 
 // The driver with callbacks.
@@ -93,7 +92,7 @@ void AsyncCall::ask_guard() {
 
 void AsyncCall::begin_attempt(Duration timeout) {
   const auto self = shared_from_this();
-  const Micros due = state_->scheduler->now() + in_micros(timeout);
+  const Micros due = state_->scheduler->now() + to_micros(timeout);
   const auto open = std::make_shared<OpenAttempt>(
       call_.attempts(), timeout, std::make_shared<Race>(state_->scheduler),
       [self](const std::optional<Ending>& ending, std::shared_ptr<void> value) {

@@ -4,7 +4,6 @@
 
 #include <sluice/error.hpp>
 
-#include "resilience/micros.hpp"
 #include "resilience/race.hpp"
 #include "resilience/timers.hpp"
 
@@ -43,7 +42,7 @@ Outcome Ending::outcome() const {
 void DependencyCall::ask_guard(const Call& keys,
                                std::function<void(std::optional<Permit>)> answered) const {
   const Duration left = machine_.time_left();
-  const Micros deadline = state_.scheduler->now() + in_micros(left);
+  const Micros deadline = state_.scheduler->now() + to_micros(left);
   const auto race = std::make_shared<Race>(state_.scheduler);
   state_.guard->admit(keys, [race, answered](Permit permit) {
     race->win() ? answered(std::move(permit)) : give_back(permit);

@@ -7,7 +7,6 @@
 
 #include <sluice/dependency.hpp>
 
-#include "resilience/micros.hpp"
 #include "thread/scheduler.hpp"
 
 namespace sluice::detail {
@@ -41,7 +40,7 @@ class DependencyCall {
 
   Step next() { return machine_.next(); }
   [[nodiscard]] std::int64_t attempts() const { return machine_.attempts(); }
-  [[nodiscard]] Micros resumes_at() const { return in_micros(machine_.resumes_at()); }
+  [[nodiscard]] Micros resumes_at() const { return to_micros(machine_.resumes_at()); }
 
   /// Asks the guard. `answered` gets nothing if the deadline comes first, and may destroy this.
   void ask_guard(const Call& keys, std::function<void(std::optional<Permit>)> answered) const;

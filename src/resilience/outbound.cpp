@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <chrono>
 #include <limits>
 #include <random>
 
@@ -11,6 +10,7 @@
 #include "resilience/retrier.hpp"
 #include "rules/field_check.hpp"
 #include "rules/validate_resilience.hpp"
+#include "time/calendar.hpp"
 #include "time/steady_time.hpp"
 
 namespace sluice {
@@ -67,9 +67,7 @@ BreakerState Outbound::breaker_state() const {
 }
 
 std::optional<Duration> Outbound::read_retry_after(std::string_view value) const {
-  const Duration wall =
-      state_->clock ? state_->clock->wall() : std::chrono::system_clock::now().time_since_epoch();
-  return detail::parse_retry_after(value, wall);
+  return detail::parse_retry_after(value, as_duration(detail::wall_time(state_->clock.get())));
 }
 
 OutboundCall::OutboundCall(const Outbound& outbound, const CallOptions& options)

@@ -164,6 +164,38 @@ TEST_F(DependencyTest, AnAsyncRetryAsksTheGuardWithItsOwnCopyOfTheKeys) {
   EXPECT_EQ(answer.get().failure().why, GiveUp::limited);
 }
 
+TEST_F(DependencyTest, EachAttemptFreesTheGuardsLockBeforeTheNext) {
+  Engine engine({.clock = clock});
+  const Dependency api = make({.guard = engine.guard("stock", {.lock = Lock{.wait = 0s}})});
+  auto answer = start(api, safe);
+  EXPECT_EQ(api.call([] {}).failure().rejection.value().reason, Reason::locked);
+  attempt(1).fail();
+  clock->advance(50ms);
+  attempt(2).succeed(2);
+  EXPECT_EQ(answer.get().value(), 2);
+  EXPECT_EQ(api.call(broken).failure().why, GiveUp::failed);
+  EXPECT_TRUE(api.call([] {}));
+}
+
+TEST_F(DependencyTest, TheDeadlineCutsShortAWaitAtTheGuard) {
+  Engine engine({.clock = clock});
+  const Guard guard = engine.guard("stock", {.lock = Lock{.lease = 1h, .wait = 1h}});
+  const Dependency api =
+      make({.deadline = 100ms, .breaker = Breaker{.failure_count = 1}, .guard = guard});
+  Permit holder = guard.admit({});
+  auto answer = start(api);
+  const CallFailure blocking = ticking([&] { return api.call([] { FAIL(); }).failure(); });
+  for (const CallFailure& failure : {blocking, answer.get().failure()}) {
+    EXPECT_EQ(failure.why, GiveUp::timed_out);
+    EXPECT_EQ(failure.attempts, 0);
+  }
+  EXPECT_EQ(api.breaker_state(), BreakerState::closed);
+  // The lock comes to the two that left, and they hand it on.
+  holder.finish(Outcome::success);
+  EXPECT_TRUE(ticking([&] { return static_cast<bool>(guard.admit({})); }));
+  EXPECT_EQ(begun, 0);
+}
+
 TEST_F(DependencyTest, AnAsyncCallRetriesAndOutlivesItsDependency) {
   auto answer = start(make(), safe);
   attempt(1).fail(AttemptResult::failed, 1s);
