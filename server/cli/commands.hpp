@@ -30,15 +30,28 @@ struct DoctorArguments {
 int run(const DoctorArguments& arguments);
 
 /// The options mean what curl's do.
-struct ExplainArguments {
-  std::string rules{};
+struct RequestArguments {
   std::string target{};
   std::string method{};
   std::vector<std::string> headers{};
   std::vector<std::string> data{};
   std::vector<std::string> binary_data{};
+};
+
+struct ExplainArguments {
+  std::string rules{};
+  RequestArguments request{};
   std::string peer = "127.0.0.1";
 };
 int run(const ExplainArguments& arguments);
+
+struct SignArguments {
+  std::string rules{};
+  RequestArguments request{};
+  std::string app{};
+  std::string nonce{};
+  bool curl = false;
+};
+int run(const SignArguments& arguments);
 
 }  // namespace sluice::cli

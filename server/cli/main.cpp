@@ -24,6 +24,7 @@ class CommandLine {
     add_serve();
     add_check();
     add_explain();
+    add_sign();
     add("doctor", "Check the store, and say what to change", doctor_);
   }
 
@@ -56,27 +57,42 @@ class CommandLine {
 
   void add_check() { add("check", "Check a rule file, and summarise it", check_); }
 
-  void add_explain() {
-    CLI::App& command = add("explain", "Show how the rules read one request", explain_);
-    command.add_option("PATH", explain_.target, "The path and query, or a whole URL")->required();
-    command.add_option("-X,--request", explain_.method,
+  static void add_curl_options(CLI::App& command, RequestArguments& request) {
+    command.add_option("-X,--request", request.method,
                        "The method (default: GET, or POST with a body)");
-    command.add_option("-H,--header", explain_.headers, "A header, as 'Name: value'")
+    command.add_option("-H,--header", request.headers, "A header, as 'Name: value'")
         ->allow_extra_args(false);
     CLI::Option* data =
-        command
-            .add_option("-d,--data", explain_.data, "The body, or @FILE without its line breaks")
+        command.add_option("-d,--data", request.data, "The body, or @FILE without its line breaks")
             ->allow_extra_args(false);
-    command.add_option("--data-binary", explain_.binary_data, "The body, or @FILE byte for byte")
+    command.add_option("--data-binary", request.binary_data, "The body, or @FILE byte for byte")
         ->allow_extra_args(false)
         ->excludes(data);
+  }
+
+  void add_explain() {
+    CLI::App& command = add("explain", "Show how the rules read one request", explain_);
+    command.add_option("PATH", explain_.request.target, "The path and query, or a whole URL")
+        ->required();
+    add_curl_options(command, explain_.request);
     command.add_option("--peer", explain_.peer, "The address that connects")->capture_default_str();
+  }
+
+  void add_sign() {
+    CLI::App& command = add("sign", "Sign one request as its policy requires", sign_);
+    command.add_option("URL", sign_.request.target, "The URL, or a path on the proxy")->required();
+    add_curl_options(command, sign_.request);
+    command.add_option("--app", sign_.app,
+                       "Who signs (default: the policy's app, or the only one)");
+    command.add_option("--nonce", sign_.nonce, "The nonce or webhook-id (default: a random one)");
+    command.add_flag("--curl", sign_.curl, "Print a whole curl command, not only the headers");
   }
 
   CLI::App app_{"Sluice protects the sensitive endpoints of a service.", "sluice"};
   ServeArguments serve_;
   CheckArguments check_;
   ExplainArguments explain_;
+  SignArguments sign_;
   DoctorArguments doctor_;
   int status_ = 0;
 };

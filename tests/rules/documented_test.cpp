@@ -26,8 +26,7 @@ std::vector<std::string> rule_files_in(const std::string& markdown) {
 
 /// With a stand-in for each secret that the reader is to supply.
 std::string with_secrets(const std::string& yaml) {
-  return std::regex_replace(yaml, std::regex(R"(secret: \{ *(env|file): [^}]*\})"),
-                            "secret: " + std::string(32, 's'));
+  return std::regex_replace(yaml, std::regex(R"(\{ *(env|file): [^}]*\})"), std::string(32, 's'));
 }
 
 TEST(Documented, EveryWholeRuleFileInTheDocsIsValid) {
