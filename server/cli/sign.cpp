@@ -59,6 +59,7 @@ std::vector<Signature> signatures_for(const HttpRequest& request, const Rules& r
                                  request.method, request.target));
   }
   std::vector<Signature> signatures;
+  signatures.reserve(explanation.matches.size());
   for (const Explanation::Match& match : explanation.matches) {
     signatures.push_back(*rules.policies.at(match.policy).signature);
   }

@@ -55,7 +55,7 @@ class ContentReader {
     if (name.find_first_of("&=") != std::string::npos) {
       leave_unsigned("a parameter with & or = in its name");
     }
-    if (!is_full()) parameters_.emplace_back(std::move(name), std::move(value));
+    if (!is_full()) parameters_.push_back({std::move(name), std::move(value), parameters_.size()});
   }
 
   void add_form(std::string_view form) {
@@ -99,9 +99,11 @@ class ContentReader {
     if (is_full()) {
       return {.flaw = Flaw{fmt::format("the request has over {} parameters", max_parameters)}};
     }
-    std::ranges::stable_sort(parameters_, precedes_in_java, &Parameter::first);
+    std::ranges::sort(parameters_, [](const Parameter& a, const Parameter& b) {
+      return a.name == b.name ? a.place < b.place : precedes_in_java(a.name, b.name);
+    });
     const std::string* previous = nullptr;
-    for (const auto& [name, value] : parameters_) {
+    for (const auto& [name, value, place] : parameters_) {
       if (previous != nullptr && name == *previous) {
         leave_unsigned("a repeated parameter");
         continue;
@@ -114,7 +116,11 @@ class ContentReader {
   }
 
  private:
-  using Parameter = std::pair<std::string, std::string>;
+  struct Parameter {
+    std::string name;
+    std::string value;
+    std::size_t place;
+  };
 
   void add_multipart(std::string_view content_type, std::string_view body) {
     MultipartReader parts(content_type, body);

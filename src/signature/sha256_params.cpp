@@ -36,7 +36,7 @@ class Sha256Params final : public Format {
 
     ServletContent content = servlet_content(call);
     if (content.flaw &&
-        !(allow_unsigned_ && content.flaw->kind == Verdict::Kind::unsigned_content)) {
+        (!allow_unsigned_ || content.flaw->kind != Verdict::Kind::unsigned_content)) {
       reader.fail(*content.flaw);
     }
     proof.text = text_of(std::move(content), proof.app, time, proof.nonce);

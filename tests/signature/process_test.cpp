@@ -38,6 +38,8 @@ apps:
   other: {{ secrets: [b3RoZXI=] }}
 policies:
   rfc9421: {{ match: /rfc9421/**, signature: {{ scheme: rfc9421 }} }}
+  inner: {{ match: /rfc9421/inner, signature: {{ scheme: rfc9421, app: other }} }}
+  mixed: {{ match: /rfc9421/mixed, signature: {{ scheme: sha256_params, app: other }} }}
   params: {{ match: /sha256_params, signature: {{ scheme: sha256_params, app: partner }} }}
   standard: {{ match: /standard_webhooks, signature: {{ scheme: standard_webhooks, app: partner }} }}
   github: {{ match: /github, signature: {{ scheme: github, app: partner }} }}
@@ -130,6 +132,14 @@ TEST_F(Signed, TheCurlLineOfEachSchemePasses) {
     const std::string line = sign({"--curl", "--app", "partner", "-H", json, "-d", event, path});
     ASSERT_EQ(run_line(line), "ok") << line << proxy.err();
     EXPECT_EQ(upstream.requests().back().body, event);
+  }
+}
+
+TEST_F(Signed, OneLineSatisfiesEveryPolicyThatMatches) {
+  for (const char* path : {"/rfc9421/inner", "/rfc9421/mixed"}) {
+    const std::string line = sign({"--curl", path});
+    EXPECT_EQ(run_line(line), "ok") << line << proxy.err();
+    EXPECT_THAT(run_line(line), HasSubstr("401"));
   }
 }
 
