@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -28,6 +29,19 @@ struct DoctorArguments {
   std::string rules{};
 };
 int run(const DoctorArguments& arguments);
+
+struct LockArguments {
+  std::string rules{};
+  std::string name{};
+  std::vector<std::string> values{};
+  std::string wait = "0s";
+  std::string lease = "30s";
+  std::string max_hold = "1d";
+  std::optional<std::string> at_least{};
+  std::optional<std::string> naming{};
+  std::vector<std::string> command{};
+};
+int run(const LockArguments& arguments);
 
 /// The options mean what curl's do.
 struct RequestArguments {

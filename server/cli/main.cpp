@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <cstdio>
 #include <exception>
 #include <string>
+#include <string_view>
 
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
@@ -25,12 +27,13 @@ class CommandLine {
     add_check();
     add_explain();
     add_sign();
+    add_lock();
     add("doctor", "Check the store, and say what to change", doctor_);
   }
 
   int execute(int argc, char** argv) {
     try {
-      app_.parse(argc, argv);
+      app_.parse(take_locked_command(argc, argv), argv);
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? 0 : exit_bad_input;
     }
@@ -53,6 +56,33 @@ class CommandLine {
     CLI::App& command = add("serve", "Run the reverse proxy", serve_);
     command.add_option("--threads", serve_.threads, "Event loops (default: one for each core)")
         ->check(CLI::Range(1, 1024));
+  }
+
+  void add_lock() {
+    CLI::App& command = add("lock", "Run a command on one node at a time", lock_);
+    command.footer("The command comes last: sluice lock RULES NAME [OPTIONS] -- COMMAND...");
+    command.add_option("NAME", lock_.name, "The lock's name")->required();
+    command.add_option("--value", lock_.values, "What is locked; one for each field of its key")
+        ->allow_extra_args(false);
+    command.add_option("--wait", lock_.wait, "How long to wait for it")->capture_default_str();
+    command.add_option("--at-least", lock_.at_least,
+                       "The shortest that it is held (default: 5s, or 0s with --wait)");
+    command.add_option("--max-hold", lock_.max_hold, "The longest that it is held")
+        ->capture_default_str();
+    command.add_option("--lease", lock_.lease, "How long it outlives a crash")
+        ->capture_default_str();
+    command.add_option("--naming", lock_.naming,
+                       "sluice, lock4j or redisson (default: as in the rules, or sluice)");
+  }
+
+  /// Keeps what follows `--` from CLI11, which splits a word such as "[a,b]". Returns how many
+  /// arguments are left.
+  int take_locked_command(int argc, char** argv) {
+    if (argc < 2 || argv[1] != std::string_view("lock")) return argc;
+    char** const end = argv + argc;
+    char** const mark = std::find(argv, end, std::string_view("--"));
+    if (mark != end) lock_.command.assign(mark + 1, end);
+    return static_cast<int>(mark - argv);
   }
 
   void add_check() { add("check", "Check a rule file, and summarise it", check_); }
@@ -94,6 +124,7 @@ class CommandLine {
   ExplainArguments explain_;
   SignArguments sign_;
   DoctorArguments doctor_;
+  LockArguments lock_;
   int status_ = 0;
 };
 

@@ -4,7 +4,7 @@ sluice_test(redis CONCURRENT
 target_compile_definitions(redis_test PRIVATE SLUICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 if(SLUICE_SERVER)
-  target_sources(redis_test PRIVATE command_test.cpp)
+  target_sources(redis_test PRIVATE command_test.cpp lock_command_test.cpp)
   target_compile_definitions(redis_test PRIVATE SLUICE_COMMAND="$<TARGET_FILE:sluice_command>")
   add_dependencies(redis_test sluice_command)
 endif()

@@ -1,5 +1,7 @@
 #include "store/redis/connection.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -140,6 +142,8 @@ class Connection::Stream : public std::enable_shared_from_this<Stream> {
 
   void connect(const std::vector<Protocol::endpoint>& addresses) {
     asio::async_connect(socket_, addresses, step([this](const Protocol::endpoint&) {
+                          // Or programs that this one runs would inherit its login.
+                          fcntl(socket_.native_handle(), F_SETFD, FD_CLOEXEC);
                           error_code not_tcp;
                           socket_.set_option(asio::ip::tcp::no_delay(true),
                                              not_tcp);  // NOLINT(bugprone-unused-return-value)
