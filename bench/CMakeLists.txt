@@ -9,7 +9,8 @@ sluice_benchmark(bench_library library/sluice.cpp sluice::sluice)
 sluice_benchmark(bench_redis redis/sluice.cpp sluice::sluice)
 sluice_benchmark(bench_classic redis/classic.cpp PkgConfig::hiredis)
 target_include_directories(bench_classic PRIVATE ${PROJECT_SOURCE_DIR}/include)
-add_custom_target(benchmarks DEPENDS bench_classic bench_library bench_redis)
+sluice_benchmark(bench_claims claims/caller.cpp sluice::sluice PkgConfig::hiredis)
+add_custom_target(benchmarks DEPENDS bench_claims bench_classic bench_library bench_redis)
 
 # A program of its own, since conda-forge's folly brings its own libstdc++ and fmt.
 set(SLUICE_FOLLY "" CACHE PATH "A conda prefix that holds folly; bench/run.py sets it")

@@ -2,8 +2,8 @@
 
 Each round runs every row of a suite once, so that the sides meet the same conditions, and a figure
 is the median of its rounds. Figures move between runs; ratios within one run move less. A ratio
-above 1 is a win. The run fails if a side admits or refuses what it should not, but not for a
-missed target. It needs two idle cores, and everything that it starts listens on loopback.
+above 1 is a win, unless it says "costs". The run fails if a side admits or refuses what it should
+not, but not for a missed target. It needs two idle cores, and all that it starts is on loopback.
 """
 
 import argparse
@@ -11,12 +11,13 @@ import importlib
 import pkgutil
 import signal
 import sys
+from pathlib import Path
 from types import ModuleType
 
 import suites
 from harness import report
 from harness.rounds import measure, select
-from harness.suite import Failure, Settings, Table
+from harness.suite import BUILD, Failure, Settings, Table
 
 
 def find_suites() -> dict[str, ModuleType]:
@@ -42,7 +43,16 @@ def parse_arguments(known: dict[str, ModuleType]) -> argparse.Namespace:
         metavar="TEXT",
         help="run the rows whose 'workload side' holds TEXT, and their peers; may be repeated",
     )
+    parser.add_argument(
+        "--plot",
+        type=Path,
+        default=BUILD / "overload.svg",
+        metavar="PATH",
+        help="where overload draws, from the project's root (default build/overload.svg)",
+    )
     arguments = parser.parse_args()
+    if arguments.plot.is_dir() or not arguments.plot.parent.is_dir():
+        parser.error("--plot must name a file in a directory that exists")
     if arguments.rounds is None:
         arguments.rounds = 1 if arguments.quick else 3
     if arguments.seconds is None:
@@ -58,7 +68,7 @@ def parse_arguments(known: dict[str, ModuleType]) -> argparse.Namespace:
 def main() -> None:
     known = find_suites()
     arguments = parse_arguments(known)
-    settings = Settings(arguments.rounds, arguments.seconds)
+    settings = Settings(arguments.rounds, arguments.seconds, arguments.plot.resolve())
     chosen: list[list[Table]] = [
         select(known[name].tables(settings), arguments.only) for name in arguments.suites or known
     ]
@@ -66,9 +76,11 @@ def main() -> None:
         raise Failure(f"no row's name holds {' or '.join(map(repr, arguments.only))}")
     print(report.conditions(settings), flush=True)
     for tables in chosen:
-        medians = measure(tables, settings.rounds)
+        medians = measure(tables, 1 if all(t.once for t in tables) else settings.rounds)
         for table in tables:
             print(f"\n{report.markdown(table, medians)}", flush=True)
+            if table.draw:
+                print(f"\n{table.draw(medians)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -66,6 +67,12 @@ struct Tally {
     return figures;
   }
 };
+
+inline Figures percentiles(std::vector<Seconds>& waits) {
+  std::ranges::sort(waits);
+  return {{"p50_us", waits.at(waits.size() / 2).count() * 1e6},
+          {"p99_us", waits.at(waits.size() * 99 / 100).count() * 1e6}};
+}
 
 /// Runs `work(index)` on each of `count` threads, and adds up what they return.
 Tally on_threads(std::size_t count, auto work) {

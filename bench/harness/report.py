@@ -33,22 +33,28 @@ def figure(value: float | None) -> str:
 
 def comparison(row: Row, ratio: Ratio, medians: Medians) -> list[str]:
     """The cells Against, Ratio and Target."""
-    metric = ratio.metric
+    metric, peer_metric = ratio.metric, ratio.peer_metric or ratio.metric
     target = "" if ratio.target is None else f"{ratio.target:g}x"
+    if target and ratio.as_cost:
+        target = f"at most {target}"
     if any(side not in medians for side in (row, *ratio.peers)):
         return [metric.heading, "skipped", target]
 
     def lead(peer: Row) -> float:
-        quotient = medians[row][metric.key] / medians[peer][metric.key]
-        return ratio.peer_calls * (quotient if metric.more_is_better else 1 / quotient)
+        ours, theirs = medians[row][metric.key], medians[peer][peer_metric.key]
+        above, below = (ours, theirs) if metric.more_is_better else (theirs, ours)
+        return ratio.peer_calls * above / below if below else math.inf
 
     best = min(ratio.peers, key=lead)
     against = best.side if best.workload == row.workload else best.name
     if ratio.peer_calls > 1:
         against = f"{ratio.peer_calls} x {against}"
+    value = 1 / lead(best) if ratio.as_cost else lead(best)
     if ratio.target is not None:
-        target += " met" if lead(best) >= ratio.target else " **missed**"
-    return [f"{against}, {metric.heading}", f"{lead(best):.2f}x", target]
+        met = value <= ratio.target if ratio.as_cost else value >= ratio.target
+        target += " met" if met else " **missed**"
+    shown = f"{'costs ' if ratio.as_cost else ''}{value:.2f}x"
+    return [f"{against}, {peer_metric.heading}", shown, target]
 
 
 def lines(table: Table, medians: Medians) -> Iterator[list[str]]:

@@ -23,6 +23,7 @@ class Skipped(Exception):
 class Settings:
     rounds: int
     seconds: float
+    plot: Path
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,9 @@ class Ratio:
     target: float | None = None
     peer_calls: int = 1
     """How many of the peer's calls do the work of one of the row's."""
+    as_cost: bool = False
+    """Turns it over: how many times the peer's figure the row's is, with `target` as the most."""
+    peer_metric: Metric | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +65,10 @@ class Table:
     title: str
     metrics: Sequence[Metric]
     rows: Sequence[Row]
+    draw: Callable[[Mapping[Row, Sample]], str] | None = None
+    """Writes a plot of the rows that were measured, and returns a line that says where."""
+    once: bool = False
+    """Whether each row runs once, for as long as all rounds together."""
 
 
 def expect_admitted(sample: Sample, expected: float) -> None:

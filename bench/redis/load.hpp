@@ -89,9 +89,7 @@ class Load {
     };
     fill(drive);
     Figures figures = time(drive);
-    std::ranges::sort(waits);
-    figures["p50_us"] = waits.at(waits.size() / 2).count() * 1e6;
-    figures["p99_us"] = waits.at(waits.size() * 99 / 100).count() * 1e6;
+    figures.merge(percentiles(waits));
     return figures;
   }
 

@@ -95,13 +95,17 @@ def command(configuration: Path) -> list[str | Path]:
     return ["nginx", "-e", "stderr", "-p", configuration.parent, "-c", configuration, "-g", alone]
 
 
+def start_upstream(stage: Stage) -> int:
+    """Returns the port of a service that answers at once."""
+    port = free_port()
+    stub = stage.render(FILES / "upstream.conf", {"files": FILES, "upstream": port})
+    stage.start(command(stub), SECOND_CORE).await_port(port)
+    return port
+
+
 def serve(stage: Stage, side: Side, workload: Workload, count: int) -> tuple[int, list[Process]]:
     """Starts a side and what it needs. Returns its port, and the processes whose CPU counts."""
-    upstream = free_port()
-    values = {"files": FILES, "upstream": upstream}
-    stub = stage.render(FILES / "upstream.conf", values)
-    stage.start(command(stub), SECOND_CORE).await_port(upstream)
-
+    values = {"files": FILES, "upstream": start_upstream(stage)}
     redis = RedisServer(stage, SECOND_CORE) if workload.on_redis else None
     store = {"redis": f"redis://{LOOPBACK}:{redis.port}", "timeout": "1s"} if redis else {}
     values |= {"store": json.dumps(store), "redis": redis.port if redis else "nil"}
