@@ -95,6 +95,7 @@ inline Micros receipt(const PaceRule& /*rule*/, const Reading& reading, Micros n
 inline void refund(const PaceRule& rule, PaceState& state, std::int64_t cost, Micros receipt,
                    Micros now) {
   const Span owed = debt(state, now);
+  if (owed == Span{}) return;
   const Span back =
       std::min({rule.price(cost), owed, receipt < now ? Span{} : Span{receipt - now + 1}});
   set_debt(state, rule.span(rule.units(owed) - rule.units(back)), now);

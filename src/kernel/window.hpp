@@ -55,7 +55,8 @@ inline Reading spend(const WindowRule& rule, Cells& cells, std::int64_t cost, Mi
   const Micros at = waits ? now + look(rule, cells, cost, now).time : now;
   const Micros newest = cells.newest().at;
   if (cells.empty()) {
-    cells.push({rule.closes_at > now ? rule.closes_at - rule.per : now, count});
+    const Micros opens = rule.closes_at > now ? rule.closes_at - rule.per : now;
+    cells.push({opens, count});
   } else if (rule.width == WindowRule::fixed ? newest + rule.per > at : newest >= at) {
     cells.join_newest({newest, count});
   } else if (at - newest < rule.width && newest >= at - at % rule.width) {

@@ -39,6 +39,11 @@ TEST(Limiter, ThrowsOnABadLimit) {
   EXPECT_THROW(KeyedLimiter({}, {.max_keys = 0}), ConfigError);
 }
 
+TEST(Limiter, RejectsFieldsThatItWouldIgnore) {
+  EXPECT_THROW(Limiter({.max_wait = 1s}), ConfigError);
+  EXPECT_THROW(KeyedLimiter({.ban = Ban{}}), ConfigError);
+}
+
 TEST(Limiter, GrantsNothingWhenItsClockRunsBackwards) {
   for (const Algorithm algorithm : all_algorithms) {
     const auto clock = std::make_shared<ManualClock>();

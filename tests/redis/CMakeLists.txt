@@ -1,5 +1,5 @@
 sluice_test(redis CONCURRENT
-  SOURCES access_test.cpp contract_test.cpp failure_test.cpp servers.cpp storage_test.cpp topology_test.cpp
+  SOURCES access_test.cpp claims_test.cpp contract_test.cpp failure_test.cpp servers.cpp storage_test.cpp topology_test.cpp
   LIBRARIES store_contract sluice_test_support)
 target_compile_definitions(redis_test PRIVATE SLUICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

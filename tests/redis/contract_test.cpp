@@ -19,11 +19,13 @@ using detail::redis::RedisStore;
 void fail_on_log(LogLevel /*level*/, std::string_view line) { ADD_FAILURE() << line; }
 
 Backend on_redis(std::string name, StoreOptions (*options)()) {
-  return {std::move(name), [options](const std::shared_ptr<const Clock>& clock) {
+  return {std::move(name),
+          [options](const std::shared_ptr<const Clock>& clock) {
             return std::make_shared<detail::SharedStore>(
                 std::make_shared<RedisStore>(options(), fail_on_log, clock),
                 std::make_shared<MemoryStore>(default_max_keys, clock), clock);
-          }};
+          },
+          true};
 }
 
 INSTANTIATE_TEST_SUITE_P(
@@ -42,7 +44,16 @@ class Twins : public testing::Test {
   };
 
   Twin twin(const Limit& limit, const std::string& identity) {
-    return {limit, meter_for(memory, limit, identity), meter_for(redis, limit, identity)};
+    return twin(limit, {.policy = "policy",
+                        .identity = identity,
+                        .rule = detail::make_rule(limit),
+                        .calendar = limit.align.empty() ? nullptr
+                                                        : std::make_shared<detail::Calendar>(
+                                                              limit.align, limit.per),
+                        .dry_run = limit.dry_run});
+  }
+  Twin twin(const Limit& limit, const detail::MeterSpec& spec) {
+    return {limit, memory.meter(spec), redis.meter(spec)};
   }
 
   /// `charges[i]` is for `limits[i]`. Returns memory's group.
@@ -68,10 +79,12 @@ class Twins : public testing::Test {
     memory.execute(expected);
     execute(redis, actual);
     EXPECT_EQ(actual.status, expected.status);
-    for (std::size_t i = 0; i < charges.size() && action != Action::refund; ++i) {
+    for (std::size_t i = 0;
+         i < charges.size() && action != Action::refund && action != Action::clear; ++i) {
       const auto facts = [&](const Group& group) {
         const Charge& charge = group.charges[i];
-        const bool spent = action == Action::spend && group.status == detail::GroupStatus::applied;
+        const bool spent = action == Action::spend &&
+                           group.status == detail::GroupStatus::applied && charge.reading.fits;
         return std::tuple(charge.reading.fits, charge.reading.time, charge.reading.amount,
                           spent ? charge.receipt : 0);
       };
@@ -91,13 +104,28 @@ class Twins : public testing::Test {
   RedisStore redis{options, fail_on_log, clock};
 };
 
+/// Gives some limits a queue, a warm-up or a calendar, or makes them a dry run.
+Limit vary(RandomLimits& random, Limit limit) {
+  const bool is_bucket =
+      limit.algorithm == Algorithm::token_bucket || limit.algorithm == Algorithm::leaky_bucket;
+  if (limit.count > 1000 || limit.per > 24h) return limit;
+  if (random.between(0, 1) == 0) limit.max_wait = random.between(0, 3 * limit.per / 1us) * 1us;
+  if (is_bucket && random.between(0, 1) == 0)
+    limit.warm_up = random.between(1000, 3 * limit.per / 1us) * 1us;
+  if (limit.algorithm == Algorithm::fixed_window && !limit.max_wait && limit.per % 1s == 0s)
+    limit.align = "Europe/Berlin";
+  limit.dry_run = random.between(0, 5) == 0;
+  return limit;
+}
+
 class SeededTwins : public Twins, public testing::WithParamInterface<int> {};
 
 TEST_P(SeededTwins, ReadAlikeThroughSpendingRefundsAndChangedRules) {
   RandomLimits random(GetParam());
   std::vector<Twin> limits;
   for (int i = 0; i <= GetParam() % 3; ++i)
-    limits.push_back(twin(random.limit(all_algorithms[(GetParam() + i) % 5]), std::to_string(i)));
+    limits.push_back(
+        twin(vary(random, random.limit(all_algorithms[(GetParam() + i) % 5])), std::to_string(i)));
   std::vector<std::vector<Charge>> spent;
   std::int64_t edge = 0;
   for (int step = 0; step < 150 && !HasFailure(); ++step) {
@@ -109,8 +137,12 @@ TEST_P(SeededTwins, ReadAlikeThroughSpendingRefundsAndChangedRules) {
       // A longer window would revive cells that one store has dropped and the other not yet.
       if (std::holds_alternative<detail::WindowRule>(limits[0].in_memory->spec().rule))
         changed.per = limits[0].limit.per;
+      changed.warm_up = limits[0].limit.warm_up;
+      if (changed.warm_up) changed = limits[0].limit;
       limits[0] = twin(changed, "0");
       spent.clear();
+    } else if (dice == 5 && step % 3 == 0) {
+      both(Action::clear, limits, {{}});
     } else if (dice < 5 && !spent.empty()) {
       const auto chosen = spent.begin() + random.between(0, std::ssize(spent) - 1);
       for (Charge& charge : *chosen)
@@ -130,7 +162,7 @@ TEST_P(SeededTwins, ReadAlikeThroughSpendingRefundsAndChangedRules) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, SeededTwins, testing::Range(0, 150));
+INSTANTIATE_TEST_SUITE_P(Seeds, SeededTwins, testing::Range(0, 300));
 
 TEST_F(Twins, ReadAlikeOnALongLogThatStaysBounded) {
   RandomLimits random(1);
@@ -150,6 +182,25 @@ TEST_F(Twins, ReadAlikeOnALongLogThatStaysBounded) {
   }
   EXPECT_GT(longest, 300 * 12);
   EXPECT_LT(longest, 2 * 400 * 12 + 100);
+}
+
+TEST_F(Twins, BanAlike) {
+  for (int seed = 0; seed < 20; ++seed) {
+    RandomLimits random(seed);
+    const Ban ban{.duration = random.between(1000, 99'999) * 1us,
+                  .factor = 1 + static_cast<double>(seed) / 7,
+                  .max = 1s};
+    const std::vector limits{twin(
+        {},
+        {.policy = "policy", .identity = std::to_string(seed), .rule = detail::make_rule(ban)})};
+    for (int step = 0; step < 60; ++step) {
+      const Group group =
+          both(random.between(0, 1) == 0 ? Action::strike : Action::spend, limits, {{}});
+      clock->advance(
+          (random.between(0, 9) == 0 ? 1s : 0s) +
+          std::max<std::int64_t>(group.charges[0].reading.time - random.between(0, 1), 0) * 1us);
+    }
+  }
 }
 
 TEST_F(Twins, ReadAlikeAtTheLargestValues) {

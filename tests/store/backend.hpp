@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <memory>
 #include <ostream>
 #include <string>
+#include <thread>
 
 #include <gtest/gtest.h>
 #include <sluice/clock.hpp>
@@ -19,20 +21,24 @@ struct Backend {
   std::string name;
   /// An empty store that runs on this clock.
   std::function<std::shared_ptr<detail::Store>(std::shared_ptr<const Clock>)> open;
+  /// Redis ends claims by its own clock, whatever the store's is.
+  bool is_redis = false;
 };
 
 inline void PrintTo(const Backend& backend, std::ostream* out) { *out << backend.name; }
+
+inline constexpr std::string_view partner_secret = "a-secret-that-is-long-enough-for-any-scheme";
 
 /// Policies on a chosen store, which an `Engine` does not offer.
 class Policies {
  public:
   explicit Policies(std::shared_ptr<detail::Store> store,
-                    const std::shared_ptr<const Clock>& clock = {})
+                    const std::shared_ptr<const Clock>& clock = {}, bool is_shared = false)
       : context_(std::make_shared<detail::Context>(
-            EngineOptions{}, std::make_shared<detail::Runtime>(
-                                 std::move(store),
-                                 detail::Runtime::Options{.clock = clock, .store_clock = clock}))) {
-  }
+            EngineOptions{.phone_country = 86,
+                          .apps = {{"partner", {{std::string(partner_secret)}}}}},
+            std::make_shared<detail::Runtime>(
+                std::move(store), detail::Runtime::Options{is_shared, clock, clock}))) {}
 
   using Declared = std::shared_ptr<const detail::Plan>;
 
@@ -52,6 +58,26 @@ inline Permit admit(const Policies::Declared& plan, const Call& call = {.ip = an
   return detail::admit_blocking({&applied, 1}, call);
 }
 
+inline std::future<Permit> admit_later(const Policies::Declared& plan,
+                                       const Call& call = {.ip = ann}) {
+  const auto promise = std::make_shared<std::promise<Permit>>();
+  const detail::Applied applied{plan.get()};
+  detail::admit_with_callback({&applied, 1}, call,
+                              [promise](Permit permit) { promise->set_value(std::move(permit)); });
+  return promise->get_future();
+}
+
+/// 200, or the status of the refusal.
+inline int status(const Permit& permit) { return permit ? 200 : permit.rejection().status(); }
+
+/// Admits a call, and ends it so. Returns its status.
+inline int attempt(const Policies::Declared& plan, Outcome outcome,
+                   const Call& call = {.ip = ann}) {
+  Permit permit = admit(plan, call);
+  permit.finish(outcome);
+  return status(permit);
+}
+
 /// How many of `calls` pass.
 inline int passes(const Policies::Declared& plan, int calls, const Call& call = {.ip = ann}) {
   int passed = 0;
@@ -66,8 +92,14 @@ class StoreContract : public testing::TestWithParam<Backend> {
     return policies.declare({.limits = std::move(limits)}, name);
   }
 
+  /// Lets time pass for claims too.
+  void elapse(Duration time) {
+    clock->advance(time);
+    if (GetParam().is_redis) std::this_thread::sleep_for(time + std::chrono::milliseconds(2));
+  }
+
   std::shared_ptr<ManualClock> clock = std::make_shared<ManualClock>();
-  Policies policies{GetParam().open(clock), clock};
+  Policies policies{GetParam().open(clock), clock, GetParam().is_redis};
 };
 
 }  // namespace sluice::test

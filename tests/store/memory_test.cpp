@@ -126,6 +126,18 @@ TEST_P(FullTable, SweepingBesideRequestsForgivesNobody) {
   }
 }
 
+TEST_P(FullTable, ANewClaimFailsAndNoOldOneIsDropped) {
+  const auto policy =
+      policies.declare({.limits = {{.key = "global", .count = 2000, .algorithm = GetParam()}},
+                        .idempotent = Idempotent{.window = 1h}});
+  EXPECT_EQ(flood(policy, 0, 3000), 999);
+  EXPECT_EQ(status(admit(policy, {.params = {{"id", "0"}}})), 409);
+  EXPECT_EQ(status(admit(policy, {.params = {{"id", "new"}}})), 503);
+  clock->advance(1h);
+  store->sweep();
+  EXPECT_EQ(store->stats().keys, 0);
+}
+
 INSTANTIATE_TEST_SUITE_P(Kernels, FullTable,
                          testing::Values(Algorithm::sliding_window, Algorithm::token_bucket));
 

@@ -128,6 +128,32 @@ TEST_F(Fallback, IsNotForAStoreThatIsOnlyBusy) {
   EXPECT_EQ(admit(node({.limits = {{}}})).rejection().status(), 503);
 }
 
+TEST_F(Fallback, KeepsBansAndForgetsSuccesses) {
+  const auto policy = node({.limits = {{.count = 2, .counts = Counts::failures, .ban = Ban{1h}}}});
+  for (int i = 0; i < 5; ++i) {
+    attempt(policy, Outcome::failure, {.ip = bob});
+    EXPECT_EQ(attempt(policy, Outcome::success), 200);
+  }
+  clock->advance(2min);
+  EXPECT_EQ(attempt(policy, Outcome::success), 200);
+  remote->failure = GroupStatus::not_sent;
+  EXPECT_EQ(admit(policy, {.ip = bob}).rejection().retry_after, 58min);
+  for (const Outcome outcome :
+       {Outcome::success, Outcome::success, Outcome::failure, Outcome::failure})
+    EXPECT_EQ(attempt(policy, outcome), 200);
+  EXPECT_EQ(admit(policy).rejection().retry_after, 1h);
+}
+
+TEST_F(Fallback, ClaimsFailUnlessIdempotencySaysOtherwise) {
+  remote->failure = GroupStatus::not_sent;
+  EXPECT_EQ(status(admit(node({.lock = Lock{}, .on_store_error = OnStoreError::allow}))), 503);
+  EXPECT_EQ(status(admit(node({.idempotent = Idempotent{}}))), 503);
+  EXPECT_EQ(passes(node({.idempotent = Idempotent{.on_store_error = OnStoreError::allow}}), 3), 3);
+  const auto local = node({.idempotent = Idempotent{.on_store_error = OnStoreError::local}});
+  EXPECT_EQ(attempt(local, Outcome::failure), 200);
+  EXPECT_EQ(passes(local, 3), 1);
+}
+
 using RememberedRefusals = Nodes;
 
 TEST_F(RememberedRefusals, KeepAFloodLocalForAQuarterOfASecond) {
