@@ -148,6 +148,8 @@ class CallReader {
     Claim claim{.space = plan.once.space.get(),
                 .key = group_.since(start),
                 .lifetime = to_micros(verdict.keep)};
+    if (plan.portable_age)
+      claim.lifetime += plan.runtime().longest_portable_age - *plan.portable_age;
     if (!plan.verifier->redelivers()) return add_claim(claim, {&plan, Role::nonce, 0});
     claim.record = group_.keep(running_record({}, {}));
     const Micros keep = std::exchange(claim.lifetime, work_lease);

@@ -122,6 +122,10 @@ void plan_signature(Plan& plan, const Signature& signature) {
   if (verifier.uses_stored_secrets())
     plan.stored_secrets = store.space({.kind = ClaimKind::secret, .foreign = true});
   plan.needs_body = true;
+  if (signature.scheme != Scheme::sha256_params) return;
+  plan.portable_age = to_micros(verifier.max_age());
+  std::atomic<Micros>& longest = plan.runtime().longest_portable_age;
+  longest = std::max(longest.load(), *plan.portable_age);
 }
 
 void plan_lock(Plan& plan, const Lock& lock) {

@@ -81,6 +81,8 @@ struct Plan : std::enable_shared_from_this<Plan> {
   std::optional<Verifier> verifier;
   /// Of nonces or deliveries.
   PlannedClaim once;
+  /// Its `max_age`, if its scheme signs no path.
+  std::optional<Micros> portable_age;
   std::shared_ptr<const ClaimSpace> stored_secrets;
   PlannedClaim idempotent;
   PlannedClaim lock;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -42,6 +43,8 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
   const std::shared_ptr<Store> store;
   const Options options;
   SecretCache secrets;
+  /// The longest `max_age` of any policy whose signatures would pass on another's paths too.
+  std::atomic<Micros> longest_portable_age = 0;
   WaitingRoom room;
   Scheduler scheduler;
 

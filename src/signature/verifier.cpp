@@ -60,10 +60,10 @@ class Verifier::Impl {
  public:
   Impl(const Signature& signature, const Apps& apps)
       : redelivers(is_webhook(*signature.scheme)),
+        max_age(signature.max_age.value_or(redelivers ? 5min : 1min)),
         uses_stored_secrets(signature.stored_secrets),
         format_(format_of(signature)),
         only_app_(signature.app),
-        max_age_(signature.max_age.value_or(redelivers ? 5min : 1min)),
         keep_(redelivers ? signature.keep.value_or(std::chrono::days(3)) : 0s) {
     for (const auto& [name, app] : apps) {
       if (!only_app_.empty() && name != only_app_) continue;
@@ -94,6 +94,7 @@ class Verifier::Impl {
   }
 
   const bool redelivers;
+  const Duration max_age;
   const bool uses_stored_secrets;
 
  private:
@@ -120,7 +121,7 @@ class Verifier::Impl {
     }
     if (!sealed) return {Kind::mismatch, app, "no secret gives this signature" + proof.hint};
     const Duration fresh_for =
-        proof.signed_at ? *proof.signed_at + max_age_ - wall + clock_margin : 0s;
+        proof.signed_at ? *proof.signed_at + max_age - wall + clock_margin : 0s;
     return {.kind = Kind::valid,
             .app = app,
             .once = format_->once(proof),
@@ -131,10 +132,10 @@ class Verifier::Impl {
   [[nodiscard]] std::string staleness(const Proof& proof, Duration wall) const {
     if (proof.expires && wall > *proof.expires) return "the signature has expired";
     const Duration age = wall - proof.signed_at.value_or(wall);
-    if (abs(age) <= max_age_) return {};
+    if (abs(age) <= max_age) return {};
     return fmt::format("the timestamp is {}s {} this clock, and max_age is {}",
                        ceil<std::chrono::seconds>(abs(age)).count(),
-                       age > 0s ? "behind" : "ahead of", format_duration(max_age_));
+                       age > 0s ? "behind" : "ahead of", format_duration(max_age));
   }
 
   /// Does the same work for every app, known or not, and whichever key fits.
@@ -152,7 +153,6 @@ class Verifier::Impl {
 
   std::unique_ptr<const Format> format_;
   std::string only_app_;
-  Duration max_age_;
   Duration keep_;
   std::map<std::string, std::vector<SigningKey>> keys_;
   std::size_t most_keys_ = 1;
@@ -164,6 +164,8 @@ Verifier::Verifier(const Signature& signature, const Apps& apps) {
   require_apps(signature, apps);
   impl_ = std::make_shared<const Impl>(signature, apps);
 }
+
+Duration Verifier::max_age() const { return impl_->max_age; }
 
 bool Verifier::redelivers() const { return impl_->redelivers; }
 

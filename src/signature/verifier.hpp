@@ -46,6 +46,7 @@ class Verifier {
 
   /// Whether senders deliver again, so that `Verdict::once` names a delivery and not a nonce.
   [[nodiscard]] bool redelivers() const;
+  [[nodiscard]] Duration max_age() const;
   /// Whether `needs_secret` can be the verdict.
   [[nodiscard]] bool uses_stored_secrets() const;
 

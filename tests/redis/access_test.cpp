@@ -35,7 +35,7 @@ std::vector<std::string> ailments(const StoreOptions& options) {
 /// The grants that docs/redis.md lists, for keys under this prefix.
 std::string documented_user(const std::string& prefix) {
   const std::string page = read_file(SLUICE_SOURCE_DIR "/docs/redis.md");
-  const std::size_t start = page.find("+", page.find("ACL SETUSER"));
+  const std::size_t start = page.find("~redisson", page.find("ACL SETUSER"));
   return fmt::format("user app on >p@ss:w/rd ~{}:* {}\n", prefix,
                      page.substr(start, page.find('\n', start) - start));
 }
@@ -55,6 +55,12 @@ TEST(Access, AnAclUserNeedsOnlyTheDocumentedGrants) {
                     .on_store_error = OnStoreError::reject}),
                400),
         300);
+    EXPECT_EQ(passes(Node(options).guard({.idempotent = Idempotent{},
+                                          .lock = Lock{},
+                                          .concurrency = Concurrency{.max = 1, .shared = true}}),
+                     2),
+              1);
+    EXPECT_THAT(redis.ask({"ACL", "LOG"}), testing::IsEmpty());
     EXPECT_THAT(redis.info("db3"), HasSubstr("keys="));
     EXPECT_EQ(redis.info("db0"), "");
   }

@@ -251,6 +251,17 @@ TEST_P(StoreContract, ANonceStaysSpentWhenALimitRefusesAndSurvivesAWaitForALock)
   EXPECT_EQ(status(admit(policy, refused.call())), 401);
 }
 
+TEST_P(StoreContract, ANonceIsKeptForThePolicyThatWouldAcceptItLongest) {
+  clock->set_wall(1'800'000'000s);
+  const Signature brief{.scheme = Scheme::sha256_params, .app = "partner"};
+  const auto patient = policies.declare(
+      {.signature = Signature{.scheme = Scheme::sha256_params, .max_age = 1h}}, "patient");
+  const Signed request(brief, *clock);
+  EXPECT_TRUE(admit(policies.declare({.signature = brief}), request.call()));
+  clock->advance(59min);
+  EXPECT_EQ(status(admit(patient, request.call())), 401);
+}
+
 TEST_P(StoreContract, ABadSignatureSpendsOnlyTheLimitsOnItsAddress) {
   clock->set_wall(1'800'000'000s);
   const auto policy = policies.declare(
