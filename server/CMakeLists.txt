@@ -16,9 +16,11 @@ add_library(sluice_server STATIC
   proxy/body_relay.cpp
   proxy/client_connection.cpp
   proxy/exchange.cpp
+  proxy/exchange_attempts.cpp
   proxy/exchange_reply.cpp
   proxy/failure_log.cpp
   proxy/head_rewriter.cpp
+  proxy/reply_copy.cpp
   proxy/serve.cpp
   proxy/server.cpp
   proxy/tunnel.cpp

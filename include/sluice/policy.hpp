@@ -9,6 +9,7 @@
 
 #include <sluice/claims.hpp>
 #include <sluice/clock.hpp>
+#include <sluice/fallback.hpp>
 #include <sluice/limit.hpp>
 #include <sluice/permit.hpp>
 #include <sluice/resilience.hpp>
@@ -78,6 +79,7 @@ struct Policy {
   std::string shard_by{};
   /// In place of the rule file's. An empty `url` keeps the file's.
   std::optional<Upstream> upstream{};
+  std::optional<Fallback> fallback{};
   /// In place of the rule file's.
   std::optional<Refusal> refusal{};
 };

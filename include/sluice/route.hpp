@@ -15,6 +15,9 @@
 
 namespace sluice {
 
+class Outbound;
+struct Rules;
+
 /// How the rules read one request.
 struct Explanation {
   struct Key {
@@ -53,9 +56,12 @@ class Route {
 
   /// Whether a rule reads the body, so that `admit` must be given all of it.
   [[nodiscard]] bool needs_body() const;
+  /// The refusal for a client whose address is not allowed, which needs no body.
+  [[nodiscard]] std::optional<Rejection> check_address(const HttpRequest& request) const;
   /// The refusal for a needed body of at least `bytes`, if that is over `max_body`. Lets a server
-  /// refuse before it has read the body.
-  [[nodiscard]] std::optional<Rejection> check_body_size(std::size_t bytes) const;
+  /// refuse before it has read the body. If the rules can do without such a body, there is no
+  /// refusal, and `needs_body` turns false.
+  [[nodiscard]] std::optional<Rejection> check_body_size(std::size_t bytes);
 
   /// Decides the request, and blocks while that needs the network.
   Permit admit(const HttpRequest& request);
@@ -63,6 +69,12 @@ class Route {
   void admit(const HttpRequest& request, AdmitCallback done);
   /// Reads the request as `admit` would, and spends nothing.
   [[nodiscard]] Explanation explain(const HttpRequest& request);
+
+  /// What the application may be given of the request's target. A preflight spends nothing, so on
+  /// a protected path it loses its query, on which a handler for all methods could act.
+  [[nodiscard]] std::string_view admitted_target(std::string_view target) const;
+  /// Whether the application must not get the request twice, whatever its method.
+  [[nodiscard]] bool runs_once() const;
 
   /// For a permit that `needs_finish`: how much of the reply's body `finish` can use, or zero if
   /// none. Such a body must not be compressed, so the request's `Accept-Encoding` is to be dropped.
@@ -78,9 +90,22 @@ class Route {
   void append_quota_headers(const Permit& permit, std::string_view origin,
                             std::string& headers) const;
 
+  /// The reply that stands in for `cause`, if the policy has one for its `trigger`. `cause` is the
+  /// permit's own rejection, or what went wrong once the request was admitted.
+  [[nodiscard]] std::optional<HttpReply> fallback(const HttpRequest& request, const Permit& permit,
+                                                  const Rejection& cause) const;
+  /// How much of the reply's body `remember` can use, or zero if it need not be called.
+  [[nodiscard]] std::size_t remembered_reply_bytes() const;
+  /// Shows the application's reply to the fallback, which may keep it as the last good one.
+  void remember(const HttpRequest& request, const Permit& permit,
+                const HttpResponse& response) const;
+
   /// That of the most specific policy that has one, or else the rule file's, if any. Its `url` is
   /// never empty, and it lives as long as the route.
   [[nodiscard]] const Upstream* upstream() const;
+  /// The breaker and retry budget of `upstream`, which all its requests share, or null if it has
+  /// neither. It lives as long as the route.
+  [[nodiscard]] const Outbound* outbound() const;
   /// Whether the peer is one of `trusted_proxies`.
   [[nodiscard]] bool from_trusted_proxy() const;
 
@@ -91,6 +116,13 @@ class Route {
 
   std::unique_ptr<Impl> impl_;
 };
+
+/// Appends the lines that tell an upstream about a permit: `Sluice-Fence`, `Sluice-App` and
+/// `Sluice-Dry-Run`, each if there is something to tell.
+void append_permit_headers(const Permit& permit, std::string& headers);
+
+/// The request headers that valid `rules` name: in keys, lists, signatures and the user's source.
+[[nodiscard]] std::vector<std::string> headers_named_by(const Rules& rules);
 
 /// An `application/problem+json` reply, for a request too broken to have a route.
 [[nodiscard]] HttpReply problem_reply(int status, std::string_view detail);

@@ -63,7 +63,9 @@ void write_reply(Buffer& out, const HttpReply& reply, const RequestHead& request
   const bool has_body = status_has_body(reply.status);
   write_status_line(out, reply.status, status_phrase(reply.status));
   out.append(date_line(), reply.headers);
-  if (has_body) write_framing(out, Framing::length, reply.body.size());
+  // A stored reply to a HEAD has lost the length that it had, and zero would be untrue.
+  const bool knows_length = request.method != "HEAD" || !reply.body.empty();
+  if (has_body && knows_length) write_framing(out, Framing::length, reply.body.size());
   end_reply_head(out, request, keep_alive);
   if (has_body && request.method != "HEAD") out.append(reply.body);
 }

@@ -2,6 +2,7 @@
 
 #include <sys/epoll.h>
 
+#include <algorithm>
 #include <array>
 #include <span>
 
@@ -9,10 +10,24 @@ namespace sluice::server {
 
 EventLoop::EventLoop() : epoll_(checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create")) {}
 
+int EventLoop::patience() const {
+  if (!due_.empty()) return 0;
+  if (alarms_.empty()) return -1;
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(alarms_.begin()->first -
+                                                                 std::chrono::steady_clock::now());
+  return static_cast<int>(std::clamp<std::int64_t>(left.count(), 0, 60'000));
+}
+
+void EventLoop::ring_alarms() {
+  while (!alarms_.empty() && alarms_.begin()->first <= std::chrono::steady_clock::now()) {
+    schedule(*std::exchange(alarms_.begin()->second->task_, nullptr));
+    alarms_.erase(alarms_.begin());
+  }
+}
+
 void EventLoop::turn() {
   std::array<epoll_event, 512> events;
-  const int timeout = due_.empty() ? -1 : 0;
-  const int count = epoll_wait(epoll_.get(), events.data(), events.size(), timeout);
+  const int count = epoll_wait(epoll_.get(), events.data(), events.size(), patience());
   if (count < 0 && errno == EINTR) return;
 
   for (const epoll_event& event : std::span(events.data(), checked(count, "epoll_wait"))) {
@@ -24,6 +39,7 @@ void EventLoop::turn() {
     watch.reset |= has(0);
     schedule(*watch.task);
   }
+  ring_alarms();
 
   LinkedList<Task> running;
   running.swap(due_);
@@ -32,6 +48,15 @@ void EventLoop::turn() {
     running.pop_front();
     task.run();
   }
+}
+
+Alarm::Alarm(EventLoop& loop, std::chrono::nanoseconds wait, Task& task)
+    : loop_(loop),
+      task_(&task),
+      place_(loop.alarms_.emplace(std::chrono::steady_clock::now() + wait, this)) {}
+
+Alarm::~Alarm() {
+  if (!has_rung()) loop_.alarms_.erase(place_);
 }
 
 Watch::Watch(EventLoop& loop, const Descriptor& descriptor, Task& owner)

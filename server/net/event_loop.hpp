@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
+#include <map>
 #include <utility>
 
 #include <boost/intrusive/list.hpp>
@@ -31,6 +33,8 @@ class FunctionTask final : public Task {
   std::function<void()> function_;
 };
 
+class Alarm;
+
 /// One thread's epoll set.
 ///
 /// It is edge-triggered and remembers readiness, so a descriptor is registered once and read only
@@ -48,10 +52,35 @@ class EventLoop {
   void turn();
 
  private:
+  friend class Alarm;
   friend class Watch;
+  using Alarms = std::multimap<std::chrono::steady_clock::time_point, Alarm*>;
+
+  /// For `epoll_wait`.
+  [[nodiscard]] int patience() const;
+  void ring_alarms();
 
   Descriptor epoll_;
   LinkedList<Task> due_;
+  Alarms alarms_;
+};
+
+/// Schedules a task once, within a millisecond after `wait`, unless it is destroyed first.
+class Alarm {
+ public:
+  Alarm(EventLoop& loop, std::chrono::nanoseconds wait, Task& task);
+  Alarm(const Alarm&) = delete;
+  Alarm& operator=(const Alarm&) = delete;
+  ~Alarm();
+
+  [[nodiscard]] bool has_rung() const { return task_ == nullptr; }
+
+ private:
+  friend class EventLoop;
+
+  EventLoop& loop_;
+  Task* task_;
+  EventLoop::Alarms::iterator place_;
 };
 
 /// While it lives, notes what a descriptor is ready for and schedules a task at each change.

@@ -6,7 +6,28 @@ namespace sluice::server {
 
 void Admission::admit(const HttpRequest& request, Task& waiter) {
   first_has_passed_.store(false, std::memory_order_relaxed);
-  route_->admit(request, [this](Permit permit) { answer(std::move(permit)); });
+  state_ = State::deciding;
+  route_->admit(request, [this](Permit permit) {
+    permit_.emplace(std::move(permit));
+    answered();
+  });
+  asked(waiter);
+}
+
+void Admission::finish(const HttpResponse& response, Task& waiter) {
+  if (state_ != State::decided || (started_ && !permit_->needs_finish())) return;
+  first_has_passed_.store(false, std::memory_order_relaxed);
+  state_ = State::finishing;
+  auto done = [this, token = token_.lock()] { answered(); };
+  if (started_) {
+    route_->finish(*permit_, response, std::move(done));
+  } else {
+    permit_->finish(Outcome::not_started, {}, std::move(done));
+  }
+  asked(waiter);
+}
+
+void Admission::asked(Task& waiter) {
   if (!first_has_passed_.load(std::memory_order_acquire)) {
     while_owed_ = shared_from_this();
     if (!first_has_passed_.exchange(true, std::memory_order_acq_rel)) {
@@ -15,23 +36,31 @@ void Admission::admit(const HttpRequest& request, Task& waiter) {
     }
     while_owed_.reset();
   }
-  delivered_ = true;
+  state_ = State::decided;
 }
 
-void Admission::answer(Permit permit) {
-  permit_.emplace(std::move(permit));
+void Admission::answered() {
   if (!first_has_passed_.exchange(true, std::memory_order_acq_rel)) return;
   // The loop may destroy this object, and its share of the mailbox, before `post` returns.
   const std::shared_ptr<Mailbox> mailbox = mailbox_;
   mailbox->post([self = std::move(while_owed_)] {
-    self->delivered_ = true;
+    self->state_ = State::decided;
     if (Task* waiter = std::exchange(self->waiter_, nullptr)) self->loop_.schedule(*waiter);
   });
 }
 
+/// Does what the permit's destructor would block for.
+void Admission::abandon() {
+  if (!permit_ || !*permit_ || (started_ && !permit_->needs_finish())) return;
+  permit_->finish(started_ ? Outcome::unknown : Outcome::not_started, {},
+                  [token = token_.lock()] {});
+}
+
 bool Admission::end() {
   if (std::exchange(waiter_, nullptr) != nullptr) return false;
-  delivered_ = false;
+  abandon();
+  state_ = State::unasked;
+  started_ = false;
   permit_.reset();
   route_.reset();
   return true;

@@ -6,15 +6,15 @@ namespace sluice::server {
 
 bool is_backed_up(Stream& to) { return to.output().size() > Buffer::block_size / 4; }
 
-bool relay_body(BodyDecoder& body, Stream& from, Stream& to, Framing framing, Trailers trailers) {
+bool relay_body(BodyDecoder& body, Stream& from, Stream& to, Framing framing, Trailers trailers,
+                ReplyCopy* copy) {
   if (is_backed_up(to)) return false;
   Buffer& out = to.output();
-  if (framing != Framing::chunked) {
-    return read_body(body, from, [&](std::string_view piece) { out.append(piece); });
-  }
-  const bool changed =
-      read_body(body, from, [&](std::string_view data) { write_chunk(out, data); });
-  if (changed && body.done()) {
+  const bool changed = read_body(body, from, [&](std::string_view piece) {
+    if (copy != nullptr) copy->add(piece);
+    framing == Framing::chunked ? write_chunk(out, piece) : out.append(piece);
+  });
+  if (framing == Framing::chunked && changed && body.done()) {
     write_last_chunk(out, trailers == Trailers::keep ? body.trailers() : std::string_view());
   }
   return changed;

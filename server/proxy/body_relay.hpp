@@ -4,6 +4,7 @@
 
 #include "http/body_decoder.hpp"
 #include "net/stream.hpp"
+#include "proxy/reply_copy.hpp"
 
 namespace sluice::server {
 
@@ -34,7 +35,8 @@ enum class Trailers { keep, drop };
 
 /// Moves what has arrived of a body to the output of `to`, in `framing`. Takes nothing while that
 /// output is backed up, so a slow reader slows the writer. True if anything changed.
-bool relay_body(BodyDecoder& body, Stream& from, Stream& to, Framing framing, Trailers trailers);
+bool relay_body(BodyDecoder& body, Stream& from, Stream& to, Framing framing, Trailers trailers,
+                ReplyCopy* copy = nullptr);
 
 /// Whether `relay_body` is holding back.
 [[nodiscard]] bool is_backed_up(Stream& to);

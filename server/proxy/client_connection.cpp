@@ -38,16 +38,20 @@ ClientConnection::~ClientConnection() {
 void ClientConnection::run() {
   int steps = 0;
   try {
-    while (!stream_.broken() && steps < steps_per_turn && step()) ++steps;
+    while (goes_on() && steps < steps_per_turn && step()) ++steps;
   } catch (const std::exception& error) {
     context_.report("dropped a connection", error.what());
     state_ = State::over;
   }
-  if (state_ == State::over || stream_.broken()) {
+  if (!goes_on()) {
     list_.erase(place_);
   } else if (steps == steps_per_turn) {
     context_.loop.schedule(*this);
   }
+}
+
+bool ClientConnection::goes_on() {
+  return state_ != State::over && (!stream_.broken() || (exchange_ && exchange_->outlive_client()));
 }
 
 /// True if anything changed.
@@ -58,7 +62,7 @@ bool ClientConnection::step() {
       return read_head();
     case State::exchanging: {
       const bool changed = exchange_->advance();
-      const bool flushed = stream_.flush();
+      const bool flushed = exchange_->flush();
       if (!exchange_->ending()) return changed || flushed;
       ending_ = *exchange_->ending();
       exchange_.reset();
@@ -145,7 +149,7 @@ void ClientConnection::check_deadlines() {
 
   if (state_ == State::idle ||
       output_stall_.measure(now, !stream_.output().empty(), stream_.sent()) > timeouts.body) {
-    enter(State::over);
+    if (!exchange_ || !exchange_->outlive_client()) enter(State::over);
   } else if (state_ == State::reading_head && in_state > timeouts.header) {
     reject({408, "the head did not arrive in time"});
   } else if (state_ == State::exchanging) {

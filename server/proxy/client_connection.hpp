@@ -31,6 +31,7 @@ class ClientConnection final : private Task {
   enum class State : std::uint8_t { idle, reading_head, exchanging, ending, lingering, over };
 
   void run() override;
+  bool goes_on();
   bool step();
   bool read_head();
   bool end();

@@ -1,4 +1,4 @@
-// The request's side of an exchange. The reply's side is in exchange_reply.cpp.
+// The request's side of an exchange. See also exchange_attempts.cpp and exchange_reply.cpp.
 #include "proxy/exchange.hpp"
 
 #include <utility>
@@ -12,6 +12,8 @@ namespace {
 
 /// What a client must send of a body within each timeout, so that a trickle cannot hold on.
 constexpr std::uint64_t least_body_progress = 1024;
+/// How long a client that has gone may take to answer a write with a reset.
+constexpr std::chrono::milliseconds reset_time{200};
 
 }  // namespace
 
@@ -23,11 +25,30 @@ Exchange::Exchange(WorkerContext& context, Task& task, Stream& client, std::stri
       peer_(peer),
       storage_(context.take_storage()),
       head_(storage_->head),
+      admission_(*storage_->admission),
+      body_share_(context.shared.held_bytes),
       hang_up_(client) {
   storage_->text = head_text;
 }
 
-Exchange::~Exchange() { context_.recycle(std::move(storage_)); }
+Exchange::~Exchange() {
+  if (tunnel_) settle_by_reply();
+  // It borrows from the route.
+  attempts_.reset();
+  context_.recycle(std::move(storage_));
+}
+
+bool Exchange::flush() {
+  if (orphaned_) client_.output().clear();
+  return !admission_.is_finishing() && client_.flush();
+}
+
+bool Exchange::outlive_client() {
+  orphaned_ = orphaned_ || (admission_.needs_finish() && !ending_ && !tunnel_ && call_ &&
+                            call_->under_way() && request_body_.done());
+  if (orphaned_) client_.output().clear();
+  return orphaned_;
+}
 
 bool Exchange::advance() {
   if (ending_) return false;
@@ -39,6 +60,8 @@ bool Exchange::advance() {
       return gather();
     case Phase::deciding:
       return act_on_permit();
+    case Phase::pausing:
+      return end_pause();
     case Phase::awaiting_reply:
       return await_reply();
     case Phase::relaying_reply:
@@ -60,7 +83,13 @@ bool Exchange::start() {
   context_.shared.rewriter.drop_connection_options(head_);
   request_body_ = BodyDecoder(head_);
   body_uninvited_ = head_.expects_continue;
-  route_ = &storage_->admission->begin(context_.shared.engine.route(request()));
+  route_ = &admission_.begin(context_.shared.engine.route(request()));
+  if (auto rejection = route_->needs_body() ? route_->check_address(request()) : std::nullopt) {
+    // What came with the head is taken, so that the connection may be kept.
+    read_body(request_body_, client_, [](std::string_view /*unwanted*/) {});
+    refuse(std::move(*rejection));
+    return true;
+  }
   phase_ = Phase::gathering;
   gather();
   return true;
@@ -87,49 +116,56 @@ bool Exchange::gather() {
       refuse(std::move(*rejection));
       return true;
     }
-    if (!request_body_.done()) {
+    if (!body_share_.grow_to(body.capacity())) {
+      context_.report("refused a request", "too many bytes of bodies are being held");
+      refuse({.reason = Reason::unavailable, .message = "The service is busy; try again later."});
+      return true;
+    }
+    if (route_->needs_body() && !request_body_.done()) {
       invite_body();
       return changed;
     }
   }
   phase_ = Phase::deciding;
-  storage_->admission->admit(request(), task_);
-  act_on_permit();
+  admission_.admit(request(), task_);
+  has_waited_ = !act_on_permit();
   return true;
 }
 
 bool Exchange::act_on_permit() {
-  const Permit* permit = storage_->admission->permit();
+  const Permit* permit = admission_.permit();
   if (permit == nullptr) return false;
-  if (*permit) {
-    forward();
+  if (!*permit) {
+    turn_away(*permit);
+  } else if (has_waited_ && hang_up_.is_untested()) {
+    hang_up_.test();
+    pause(reset_time);
   } else {
-    answer(route_->refusal(*permit, head_.origin));
+    forward();
   }
   return true;
 }
 
-void Exchange::forward() {
-  const Upstream* upstream = route_->upstream();
-  if (upstream == nullptr) {
-    refuse({.reason = Reason::upstream_failed, .message = "no upstream is set for this path"});
+/// Answers a request that the engine has refused. Whatever may soften a refusal is tried here.
+void Exchange::turn_away(const Permit& permit) {
+  if (const auto reply = route_->fallback(request(), permit, permit.rejection())) {
+    answer(*reply);
     return;
   }
-  const auto write = [this](Buffer& out, std::string_view authority) {
-    write_request(out, authority);
-  };
-  call_.emplace(context_, task_, *upstream,
-                UpstreamCall::Request{.method = head_.method,
-                                      .repeatable = request_body_.done() && head_.is_idempotent(),
-                                      .write = write});
-  phase_ = Phase::awaiting_reply;
+  answer(route_->refusal(permit, head_.origin));
 }
 
 void Exchange::write_request(Buffer& out, std::string_view upstream_authority) const {
   const Hop hop{.peer = peer_,
                 .from_trusted_proxy = route_->from_trusted_proxy(),
-                .upstream_authority = upstream_authority};
+                .upstream_authority = upstream_authority,
+                .target = route_->admitted_target(head_.target),
+                .reads_reply = admission_.needs_finish() && route_->wanted_reply_bytes() > 0};
   context_.shared.rewriter.write(out, head_, hop);
+  std::string& added = context_.added_headers;
+  added.clear();
+  append_permit_headers(*admission_.permit(), added);
+  out.append(added);
   const std::string& body = storage_->body;
   if (head_.framing == Framing::chunked && !request_body_.done()) {
     write_framing(out, Framing::chunked, std::nullopt);
@@ -157,12 +193,16 @@ bool Exchange::upload() {
     if (phase_ == Phase::awaiting_reply) invite_body();
     // Trailers are dropped, since an application may take them for headers that no rule saw.
     changed = relay_body(request_body_, client_, call_->stream(), head_.framing, Trailers::drop);
+    // A slow client is not a slow upstream.
+    if (attempts_ && changed) attempts_->restart_attempt();
   }
-  return call_->send() || changed;
+  changed |= call_->send();
+  if (call_->has_sent()) admission_.note_started();
+  return changed;
 }
 
 bool Exchange::awaits_body() {
-  if (!request_body_.open() || phase_ == Phase::deciding) return false;
+  if (!request_body_.open() || phase_ == Phase::deciding || phase_ == Phase::pausing) return false;
   if (!call_) return true;
   return call_->under_way() && !call_->stream().broken() && !is_backed_up(call_->stream());
 }
@@ -174,9 +214,15 @@ void Exchange::check_deadlines() {
     if (tunnel_->silence(now) > route_->upstream()->timeout) ending_ = Ending::close;
     return;
   }
-  if (phase_ != Phase::finishing && hang_up_.has_gone(now, phase_ == Phase::relaying_reply)) {
+  if (!orphaned_ && phase_ != Phase::finishing &&
+      hang_up_.has_gone(now, phase_ == Phase::relaying_reply) && !outlive_client()) {
     ending_ = Ending::reset;
     return;
+  }
+  if (orphaned_ && call_ && !call_->failure() &&
+      orphaned_for_.measure(now, true) > route_->upstream()->timeout) {
+    call_->fail(Reason::upstream_timeout,
+                "its reply went on for its whole timeout after the client had gone");
   }
   const bool awaited = awaits_body();
   if (call_) call_->check_deadline(!awaited && client_.output().empty());

@@ -5,9 +5,12 @@
 #include <optional>
 #include <string_view>
 
+#include <sluice/outbound.hpp>
+
 #include "http/body_decoder.hpp"
 #include "net/stream.hpp"
 #include "proxy/hang_up_detector.hpp"
+#include "proxy/reply_copy.hpp"
 #include "proxy/stall.hpp"
 #include "proxy/tunnel.hpp"
 #include "proxy/upstream_call.hpp"
@@ -26,7 +29,7 @@ enum class Ending : std::uint8_t {
 };
 
 /// One request from its whole head to the end of its reply: gather what the rules need, ask the
-/// engine, then refuse or forward. Destroying it abandons the upstream.
+/// engine, then refuse or forward, and finish the permit. Destroying it abandons the upstream.
 class Exchange {
  public:
   /// `task` is scheduled whenever the exchange may be able to go on. It copies `head_text`.
@@ -38,16 +41,27 @@ class Exchange {
 
   /// Takes one step, leaving the client's output to be flushed. True if anything changed.
   bool advance();
+  /// Writes to the client, except while the outcome is being stored: the end of the reply waits for
+  /// that. True if anything changed.
+  bool flush();
+  /// For a client that has gone or is given up on. True if the exchange goes on without it, because
+  /// the permit awaits the outcome of work that has begun.
+  bool outlive_client();
   /// For each sweep, after which the task must run.
   void check_deadlines();
   /// Set once the exchange is over.
-  [[nodiscard]] std::optional<Ending> ending() const { return ending_; }
+  [[nodiscard]] std::optional<Ending> ending() const {
+    if (!ending_ || admission_.is_finishing()) return std::nullopt;
+    return orphaned_ ? Ending::reset : *ending_;
+  }
 
  private:
   enum class Phase : std::uint8_t {
     starting,
     gathering,
     deciding,
+    /// Before an attempt: for a back-off, or to see whether the client is still there.
+    pausing,
     awaiting_reply,
     relaying_reply,
     tunnelling,
@@ -58,23 +72,35 @@ class Exchange {
   bool start();
   bool gather();
   bool act_on_permit();
+  bool end_pause();
   bool await_reply();
   bool relay_reply();
   bool run_tunnel();
   bool finish();
 
   [[nodiscard]] HttpRequest request() const;
+  void turn_away(const Permit& permit);
+  void pause(Duration time);
   void forward();
+  [[nodiscard]] bool may_repeat() const;
+  bool may_attempt();
+  /// Reports the attempt. True if another will follow.
+  bool tries_again(AttemptResult result, Duration retry_after = {});
+  /// For a final reply. True if another attempt or the fallback takes its place.
+  bool replaces(const ReplyHead& reply);
   void write_request(Buffer& out, std::string_view upstream_authority) const;
   void invite_body();
   bool upload();
   void pass_on(const ReplyHead& reply);
   void begin_reply(const ReplyHead& reply);
+  void settle_by_reply();
 
   [[nodiscard]] bool can_keep_alive() const;
   [[nodiscard]] bool awaits_body();
   void answer(const HttpReply& reply);
   void refuse(Rejection rejection);
+  /// Answers an admitted request that gets no reply from the upstream.
+  void fail(Rejection cause);
   void give_up(int status, std::string_view cause);
   void fail_upstream();
   void cut_reply_short();
@@ -85,18 +111,28 @@ class Exchange {
   std::string_view peer_;
   std::unique_ptr<RequestStorage> storage_;
   RequestHead& head_;
+  Admission& admission_;
+  ByteBudget::Share body_share_;
   Route* route_ = nullptr;
   BodyDecoder request_body_;
   BodyDecoder reply_body_;
   std::optional<UpstreamCall> call_;
+  /// Set if the upstream has a breaker or retries.
+  std::optional<OutboundCall> attempts_;
+  std::optional<Alarm> pause_;
+  std::optional<ReplyCopy> reply_copy_;
   std::optional<Tunnel> tunnel_;
   Stall body_stall_;
+  Stall orphaned_for_;
   HangUpDetector hang_up_;
   Phase phase_ = Phase::starting;
   /// How the reply's body goes to the client.
   Framing reply_framing_ = Framing::none;
   /// The client waits for a 100 before it sends its body.
   bool body_uninvited_ = false;
+  /// Whether the permit kept the request waiting.
+  bool has_waited_ = false;
+  bool orphaned_ = false;
   bool keep_alive_ = false;
   bool upstream_keeps_alive_ = false;
   bool upstream_wants_body_ = true;

@@ -1,4 +1,5 @@
 // The reply's side of an exchange.
+#include <algorithm>
 #include <utility>
 
 #include "http/message_writer.hpp"
@@ -28,7 +29,7 @@ bool Exchange::await_reply() {
   if (const ReplyHead* reply = call_->head()) pass_on(*reply);
   if (phase_ == Phase::relaying_reply) {
     relay_reply();  // Before the flush, so that the head and a small body go in one write.
-  } else if (call_->failure()) {
+  } else if (phase_ == Phase::awaiting_reply && call_->failure()) {
     fail_upstream();
     return true;
   }
@@ -42,6 +43,7 @@ void Exchange::pass_on(const ReplyHead& reply) {
     return;
   }
   if (reply.status >= 200 || reply.status == 101) {
+    if (replaces(reply)) return;
     begin_reply(reply);
   } else if (reply.status != 100 && head_.http11) {
     write_reply_fields(client_.output(), reply, "");
@@ -54,9 +56,14 @@ void Exchange::pass_on(const ReplyHead& reply) {
 void Exchange::begin_reply(const ReplyHead& reply) {
   std::string& added = context_.added_headers;
   added.clear();
-  route_->append_quota_headers(*storage_->admission->permit(), head_.origin, added);
+  route_->append_quota_headers(*admission_.permit(), head_.origin, added);
   Buffer& out = client_.output();
   write_reply_fields(out, reply, added);
+  const std::size_t remembered = route_->remembered_reply_bytes();
+  if (remembered > 0 || admission_.needs_finish()) {
+    reply_copy_.emplace(reply, std::max(remembered, route_->wanted_reply_bytes()),
+                        context_.shared.held_bytes);
+  }
 
   if (reply.status == 101) {
     out.append("\r\n");
@@ -75,13 +82,22 @@ void Exchange::begin_reply(const ReplyHead& reply) {
   hang_up_.after_head();
 }
 
+void Exchange::settle_by_reply() {
+  if (!reply_copy_) return;
+  route_->remember(request(), *admission_.permit(), reply_copy_->response());
+  admission_.finish(reply_copy_->response(), task_);
+  reply_copy_.reset();
+}
+
 bool Exchange::relay_reply() {
   if (call_->failure()) {
     cut_reply_short();
     return true;
   }
-  bool changed = relay_body(reply_body_, call_->stream(), client_, reply_framing_, Trailers::keep);
+  bool changed = relay_body(reply_body_, call_->stream(), client_, reply_framing_, Trailers::keep,
+                            reply_copy_ ? &*reply_copy_ : nullptr);
   if (reply_body_.done()) {
+    settle_by_reply();
     phase_ = Phase::finishing;
     finish();
     return true;
@@ -147,13 +163,6 @@ void Exchange::refuse(Rejection rejection) {
   answer(route_->refusal(Permit(std::move(rejection)), head_.origin));
 }
 
-void Exchange::fail_upstream() {
-  const Reason reason = *call_->failure();
-  refuse({.reason = reason,
-          .message = reason == Reason::upstream_timeout ? "the upstream did not answer in time"
-                                                        : "the upstream gave no valid reply"});
-}
-
 /// Ends a request that the client has broken.
 void Exchange::give_up(int status, std::string_view cause) {
   if (phase_ == Phase::relaying_reply) {
@@ -169,6 +178,8 @@ void Exchange::give_up(int status, std::string_view cause) {
 
 /// Leaves the reply visibly incomplete: short of its length or last chunk, or else reset.
 void Exchange::cut_reply_short() {
+  if (const auto reason = call_->failure())
+    admission_.finish({.status = static_cast<int>(*reason)}, task_);
   ending_ = reply_framing_ == Framing::until_close ? Ending::reset : Ending::linger;
 }
 

@@ -26,12 +26,19 @@ class HangUpDetector {
   /// has to be taken as a hang-up.
   [[nodiscard]] bool has_gone(Duration now, bool inside_reply) {
     constexpr std::chrono::milliseconds grace{500};
-    const bool untested = sent_at_close_ == client_.sent() && client_.output().empty();
-    if (stall_.measure(now, untested) <= grace) return false;
-    if (inside_reply) return true;
+    if (stall_.measure(now, is_untested()) <= grace) return false;
+    if (!inside_reply) test();
+    return inside_reply;
+  }
+
+  /// Whether the client has sent a FIN, and been sent nothing since.
+  [[nodiscard]] bool is_untested() const {
+    return sent_at_close_ == client_.sent() && client_.output().empty();
+  }
+  /// Only while `is_untested`, and before the reply.
+  void test() {
     client_.output().append("H");
     sent_ahead_ = true;
-    return false;
   }
 
   /// For each head just added to the client's output.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <sluice/route.hpp>
+
 #include "http/message_writer.hpp"
 #include "text/ascii.hpp"
 
@@ -12,33 +14,11 @@ using detail::equals_ignoring_case;
 
 constexpr std::string_view websocket_upgrade = "Upgrade: websocket\r\nConnection: Upgrade\r\n";
 
-void add_headers_in_key(std::string_view key, std::vector<std::string>& names) {
-  constexpr std::string_view prefix = "header.";
-  for (auto at = key.find(prefix); at != std::string_view::npos; at = key.find(prefix)) {
-    key.remove_prefix(at + prefix.size());
-    names.emplace_back(key.substr(0, key.find_first_of(" \t+)")));
-  }
-}
-
 std::vector<std::string> headers_relied_on(const Rules& rules) {
-  std::vector<std::string> names{"Access-Control-Request-Method",
-                                 "Authorization",
-                                 "Content-Encoding",
-                                 "Content-Type",
-                                 "Cookie",
-                                 "Origin",
-                                 "X-HTTP-Method",
-                                 "X-HTTP-Method-Override",
-                                 "X-Method-Override"};
-  if (rules.client_ip_header) names.push_back(*rules.client_ip_header);
-  if (rules.user) {
-    names.push_back(rules.user->header);
-    if (rules.user->jwt) names.push_back(rules.user->jwt->header);
-    if (rules.user->lookup) names.push_back(rules.user->lookup->header);
-  }
-  for (const auto& [name, policy] : rules.policies) {
-    for (const Limit& limit : policy.limits) add_headers_in_key(limit.key, names);
-  }
+  std::vector<std::string> names = headers_named_by(rules);
+  names.insert(names.end(), {"Access-Control-Request-Method", "Authorization", "Content-Encoding",
+                             "Content-Type", "Cookie", "Origin", "X-HTTP-Method",
+                             "X-HTTP-Method-Override", "X-Method-Override"});
   return names;
 }
 
@@ -94,7 +74,7 @@ void RequestRewriter::drop_connection_options(RequestHead& head) const {
 
 void RequestRewriter::write(Buffer& out, const RequestHead& head, const Hop& hop) const {
   const std::string_view host = head.host.empty() ? hop.upstream_authority : head.host;
-  out.append(head.method, " ", head.target, " HTTP/1.1\r\nHost: ", host, "\r\n");
+  out.append(head.method, " ", hop.target, " HTTP/1.1\r\nHost: ", host, "\r\n");
   for (std::size_t index = 0; index < head.fields.size(); ++index) {
     const Field& field = head.fields[index];
     if (passes(field, head.kinds[index], hop)) write_field(out, field.name, field.value);
@@ -112,6 +92,7 @@ bool RequestRewriter::passes(const Field& field, Header kind, const Hop& hop) co
       kind == Header::forwarded_for) {
     return false;
   }
+  if (hop.reads_reply && reads_as(field.name, "Accept-Encoding")) return false;
   // A proxy in front overwrites only the exact name, so any other spelling is the client's.
   if (reads_as(field.name, user_header_)) {
     return hop.from_trusted_proxy && equals_ignoring_case(field.name, user_header_);

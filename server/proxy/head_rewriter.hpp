@@ -17,6 +17,10 @@ struct Hop {
   bool from_trusted_proxy = false;
   /// The Host for a request that has none.
   std::string_view upstream_authority;
+  /// In place of the request's own.
+  std::string_view target;
+  /// Whether a rule reads the reply, which must then not be compressed.
+  bool reads_reply = false;
 };
 
 /// Decides which of a request's headers reach the upstream, and adds the forwarding ones.

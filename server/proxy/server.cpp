@@ -60,12 +60,14 @@ struct Server::Impl {
 };
 
 Server::Server(const Engine& engine, const Rules& rules, const ServerOptions& options)
-    : impl_(new Impl{{.engine = engine,
-                      .timeouts = rules.timeouts,
-                      .rewriter = RequestRewriter(rules),
-                      .clock = time_source(options.clock),
-                      .resolver = options.resolver,
-                      .failures = FailureLog(options.log ? options.log : [](auto...) {})}}) {
+    : impl_(new Impl{
+          {.engine = engine,
+           .timeouts = rules.timeouts,
+           .rewriter = RequestRewriter(rules),
+           .clock = time_source(options.clock),
+           .resolver = options.resolver,
+           .failures = FailureLog(options.log ? options.log : [](auto...) {}),
+           .held_bytes = ByteBudget(std::max(options.max_held_bytes, 4 * rules.max_body))}}) {
   Impl& self = *impl_;
   Descriptor listener = open_listener(listen_address(rules.listen));
   const Endpoint bound = local_endpoint(listener);

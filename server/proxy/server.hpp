@@ -21,6 +21,8 @@ struct ServerOptions {
   std::shared_ptr<const Clock> clock{};
   /// How often timeouts are checked; under a second. Each may be late by twice this.
   Duration sweep_interval = std::chrono::milliseconds(100);
+  /// For all the bodies that are held for the rules; at least four times `max_body` is allowed.
+  std::size_t max_held_bytes = std::size_t{64} << 20;
   /// Discarded if unset.
   LogSink log{};
   /// Looks up an upstream's name, on a thread of its own that may outlive the server.

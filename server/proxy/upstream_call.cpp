@@ -22,6 +22,7 @@ bool UpstreamCall::send() {
   if (failure_) return false;
   if (!connection_) return connect();
   if (!stream().flush()) return false;
+  has_sent_ |= under_way();
   if (!under_way()) recover();
   return true;
 }

@@ -37,6 +37,8 @@ class UpstreamCall {
   /// Whether the upstream has taken some of the request, so that `stream` will not change under a
   /// body that cannot be repeated.
   [[nodiscard]] bool under_way() const;
+  /// Whether any byte of the request has left, on any connection.
+  [[nodiscard]] bool has_sent() const { return has_sent_; }
   /// Only while `under_way`.
   [[nodiscard]] Stream& stream() { return connection_->stream; }
 
@@ -77,6 +79,7 @@ class UpstreamCall {
   HeadScanner scanner_;
   std::size_t head_size_ = 0;
   Stall stall_;
+  bool has_sent_ = false;
   std::optional<Reason> failure_;
 };
 

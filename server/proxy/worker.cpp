@@ -38,7 +38,10 @@ void Worker::stop() {
 
 void Worker::run() {
   current = this;
-  while (!stopping_ && !(context_.draining && connections_.empty())) context_.loop.turn();
+  const auto is_drained = [this] {
+    return context_.draining && connections_.empty() && context_.settlements.use_count() == 1;
+  };
+  while (!stopping_ && !is_drained()) context_.loop.turn();
   connections_.clear();
   finished_ = true;
 }

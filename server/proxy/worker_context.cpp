@@ -24,7 +24,7 @@ UpstreamPool& WorkerContext::pool_for(std::string_view url) {
 std::unique_ptr<RequestStorage> WorkerContext::take_storage() {
   if (spare_storage_.empty()) {
     auto storage = std::make_unique<RequestStorage>();
-    storage->admission = std::make_shared<Admission>(loop, mailbox);
+    storage->admission = std::make_shared<Admission>(loop, mailbox, settlements);
     return storage;
   }
   std::unique_ptr<RequestStorage> storage = std::move(spare_storage_.back());

@@ -14,6 +14,7 @@
 #include "net/event_loop.hpp"
 #include "net/mailbox.hpp"
 #include "proxy/admission.hpp"
+#include "proxy/byte_budget.hpp"
 #include "proxy/failure_log.hpp"
 #include "proxy/head_rewriter.hpp"
 #include "proxy/upstream_pool.hpp"
@@ -28,6 +29,7 @@ struct SharedContext {
   const std::function<Duration()> clock;
   const std::function<std::vector<Endpoint>(const HostPort&)> resolver;
   FailureLog failures;
+  ByteBudget held_bytes;
 };
 
 /// The memory of one request, which is recycled so that the next one allocates nothing.
@@ -55,6 +57,7 @@ struct WorkerContext {
   SharedContext& shared;
   EventLoop loop;
   std::shared_ptr<Mailbox> mailbox;
+  std::shared_ptr<SettlementToken> settlements = std::make_shared<SettlementToken>();
   /// As of the last sweep.
   Duration now;
   bool draining = false;

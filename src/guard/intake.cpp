@@ -90,11 +90,7 @@ class CallReader {
   }
 
   bool screen_address(const Applied& policy) {
-    const Lists& lists = policy.plan->lists;
-    const bool is_denied = lists.deny && lists.deny->contains_address(reader_);
-    const bool is_left_out =
-        lists.allow && !lists.allow_has_values && !lists.allow->contains_address(reader_);
-    return !(is_denied || is_left_out) || refuse(*policy.plan, forbidden());
+    return !policy.plan->lists.refuses_address(reader_) || refuse(*policy.plan, forbidden());
   }
 
   bool screen_values(const Applied& policy) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <utility>
 
 #include <fmt/compile.h>
 #include <boost/beast/http/status.hpp>
@@ -44,7 +45,42 @@ HttpReply problem(int status, std::string_view detail, std::int64_t retry_after)
   return reply;
 }
 
+/// Percent-encodes what could end a header or an item of its list, and all that is not ASCII.
+void append_escaped(std::string& out, std::string_view text) {
+  for (const unsigned char c : text) {
+    if (c < ' ' || c > '~' || c == '%' || c == ',') {
+      append_short(out, FMT_COMPILE("%{:02X}"), unsigned{c});
+    } else {
+      out += static_cast<char>(c);
+    }
+  }
+}
+
+/// The value of the first such line, or nothing.
+std::string_view value_in(std::string_view lines, std::string_view name) {
+  while (!lines.empty()) {
+    std::string_view line = detail::take_until(lines, '\n');
+    if (detail::equals_ignoring_case(detail::take_until(line, ':'), name))
+      return detail::trim_blanks(detail::take_until(line, '\r'));
+  }
+  return {};
+}
+
 }  // namespace
+
+void append_permit_headers(const Permit& permit, std::string& headers) {
+  if (permit.fence() != 0)
+    append_short(headers, FMT_COMPILE("Sluice-Fence: {}\r\n"), permit.fence());
+  if (!permit.app().empty()) {
+    append_escaped(headers += "Sluice-App: ", permit.app());
+    headers += "\r\n";
+  }
+  if (permit.dry_run().empty()) return;
+  std::string_view before = "Sluice-Dry-Run: ";
+  for (const std::string& limit : permit.dry_run())
+    append_escaped(headers += std::exchange(before, ", "), limit);
+  headers += "\r\n";
+}
 
 std::string_view status_phrase(int status) {
   namespace http = boost::beast::http;
@@ -61,10 +97,26 @@ HttpReply problem_reply(int status, std::string_view detail) {
 
 namespace detail {
 
+void drop_headers(std::string& lines, std::initializer_list<std::string_view> names) {
+  std::string kept;
+  for (std::string_view rest = lines; !rest.empty();) {
+    const std::string_view line = take_until(rest, '\n');
+    const auto is_its_name = [&](std::string_view name) {
+      return equals_ignoring_case(name, line.substr(0, line.find(':')));
+    };
+    if (std::ranges::none_of(names, is_its_name)) kept.append(line) += '\n';
+  }
+  lines = std::move(kept);
+}
+
 HttpReply ReplyWriter::refusal(const Permit& permit, const Envelope* envelope,
                                std::string_view origin) const {
   const Rejection& rejection = permit.rejection();
-  if (rejection.replay) return replay_reply(*rejection.replay);
+  if (rejection.replay) {
+    HttpReply reply = replay_reply(*rejection.replay);
+    adapt_cors(origin, "Idempotent-Replayed", reply.headers);
+    return reply;
+  }
   const std::int64_t retry_after = whole_seconds(rejection.retry_after);
   const int status = envelope ? envelope->status(rejection.reason) : rejection.status();
   HttpReply reply =
@@ -75,12 +127,39 @@ HttpReply ReplyWriter::refusal(const Permit& permit, const Envelope* envelope,
   reply.headers += uncached;
   if (retry_after > 0) append_short(reply.headers, FMT_COMPILE("Retry-After: {}\r\n"), retry_after);
   if (permit.quota()) append_quota(*permit.quota(), reply.headers);
-  if (const std::string_view listed = allowed(origin); !listed.empty()) {
-    reply.headers += fmt::format("Access-Control-Allow-Origin: {}\r\nVary: Origin\r\n", listed);
-    if (listed != "*") reply.headers += "Access-Control-Allow-Credentials: true\r\n";
-    append_exposed(reply.headers);
-  }
+  append_cors(origin, reply.headers);
   return reply;
+}
+
+void ReplyWriter::complete_fallback(HttpReply& reply, const Permit& permit, const Rejection& cause,
+                                    std::string_view origin) const {
+  drop_headers(reply.headers, {"Cache-Control", "Expires"});
+  reply.headers += uncached;
+  const std::int64_t retry_after = whole_seconds(cause.retry_after);
+  if (retry_after > 0 && reply.status >= 400 && value_in(reply.headers, "Retry-After").empty())
+    append_short(reply.headers, FMT_COMPILE("Retry-After: {}\r\n"), retry_after);
+  if (permit.quota()) append_quota(*permit.quota(), reply.headers);
+  adapt_cors(origin, "Sluice-Fallback, Age", reply.headers);
+}
+
+void ReplyWriter::append_cors(std::string_view origin, std::string& headers) const {
+  const std::string_view listed = allowed(origin);
+  if (listed.empty()) return;
+  headers += fmt::format("Access-Control-Allow-Origin: {}\r\nVary: Origin\r\n", listed);
+  if (listed != "*") headers += "Access-Control-Allow-Credentials: true\r\n";
+  append_exposed(headers);
+}
+
+void ReplyWriter::adapt_cors(std::string_view origin, std::string_view marks,
+                             std::string& headers) const {
+  constexpr std::string_view grant = "Access-Control-Allow-Origin";
+  if (const std::string_view granted = value_in(headers, grant);
+      granted != "*" && granted != origin) {
+    drop_headers(headers, {grant, "Access-Control-Allow-Credentials"});
+    append_cors(origin, headers);
+  }
+  if (!origin.empty() && !value_in(headers, grant).empty())
+    headers += fmt::format("Access-Control-Expose-Headers: {}\r\n", marks);
 }
 
 void ReplyWriter::append_admitted(const Permit& permit, std::string_view origin,

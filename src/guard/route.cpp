@@ -5,8 +5,10 @@
 #include <sluice/route.hpp>
 
 #include "guard/driver.hpp"
+#include "guard/refusals.hpp"
 #include "guard/ruleset.hpp"
 #include "guard/stored_reply.hpp"
+#include "key/headers.hpp"
 
 namespace sluice {
 namespace {
@@ -28,6 +30,21 @@ AppliedList policies_to_charge(const Ruleset& rules, const RouteMatches& matched
   if (matched.preflight) return policies;
   for (const RouteMatch& match : matched.matches) policies.push_back(applied(rules, match));
   return policies;
+}
+
+/// Whether the policy cannot be applied to a request whose body is not read. A limit that only
+/// presumes the method can: it counts the request under the missing value.
+bool requires_body(const detail::Plan& plan, const RouteMatch& match) {
+  if (!plan.needs_body || !match.presumed) return plan.needs_body;
+  const auto reads_body = [](const auto& key) { return key && key->needs_body(); };
+  return plan.verifier || reads_body(plan.idempotent.key) || reads_body(plan.lock.key) ||
+         (plan.policy.idempotent && plan.policy.idempotent->replay) ||
+         (plan.lists.deny &&
+          std::ranges::any_of(plan.lists.deny->keys(), &detail::KeyExpression::needs_body));
+}
+
+std::string_view without_query(std::string_view target) {
+  return target.substr(0, target.find('?'));
 }
 
 /// Reads one key as an admission would, and keeps the first rejection.
@@ -62,7 +79,7 @@ Route::Impl::Impl(std::shared_ptr<const Ruleset> in_force, const HttpRequest& re
       from_trusted_proxy(rules->context->keys.trusts(request.peer)) {}
 
 bool Route::Impl::needs_body() const {
-  if (matched.rejection || matched.preflight) return false;
+  if (matched.rejection || matched.preflight || body == detail::BodyState::too_large) return false;
   return matched.depends_on_body ||
          std::ranges::any_of(matched.matches, [&](const RouteMatch& match) {
            const detail::Plan& plan = *rules->policies[match.policy].plan;
@@ -70,18 +87,33 @@ bool Route::Impl::needs_body() const {
          });
 }
 
-std::optional<Rejection> Route::Impl::check_body_size(std::size_t bytes) const {
+std::optional<Rejection> Route::Impl::check_body_size(std::size_t bytes) {
   if (bytes <= rules->max_body || !needs_body()) return std::nullopt;
+  if (auto rejection = refuse_if_body_is_required()) return rejection;
+  body = detail::BodyState::too_large;
+  return std::nullopt;
+}
+
+std::optional<Rejection> Route::Impl::refuse_if_body_is_required() const {
+  if (std::ranges::none_of(matched.matches, [&](const RouteMatch& match) {
+        return requires_body(plan(match), match);
+      }))
+    return std::nullopt;
   return Rejection{
       .reason = Reason::too_large,
       .message = fmt::format("The request body is over the limit of {} bytes (max_body).",
                              rules->max_body)};
 }
 
-std::optional<Rejection> Route::Impl::prepare(const HttpRequest& request) {
+std::optional<Rejection> Route::Impl::prepare(HttpRequest& request) {
   if (auto rejection = check_body_size(request.body.size())) return rejection;
-  if (matched.depends_on_body) matched = rules->routes.match(request);
-  return matched.rejection;
+  const bool is_unread = body == detail::BodyState::too_large;
+  if (is_unread) request.body = {};
+  if (matched.depends_on_body) matched = rules->routes.match(request, body);
+  if (!is_unread || matched.rejection) return matched.rejection;
+  // The body may overrule an argument in the query, which a caller could then vary at will.
+  request.target = without_query(request.target);
+  return refuse_if_body_is_required();
 }
 
 Route::Route(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
@@ -91,31 +123,47 @@ Route::~Route() = default;
 
 bool Route::needs_body() const { return impl_->needs_body(); }
 
-std::optional<Rejection> Route::check_body_size(std::size_t bytes) const {
+std::optional<Rejection> Route::check_address(const HttpRequest& request) const {
+  if (impl_->matched.preflight) return std::nullopt;
+  const Call call{.http = &request};
+  detail::KeyReader reader(impl_->rules->context->keys, call);
+  for (const RouteMatch& match : impl_->matched.matches) {
+    if (!impl_->plan(match).lists.refuses_address(reader)) continue;
+    Rejection rejection = detail::forbidden();
+    rejection.policy = impl_->plan(match).name;
+    return rejection;
+  }
+  return std::nullopt;
+}
+
+std::optional<Rejection> Route::check_body_size(std::size_t bytes) {
   return impl_->check_body_size(bytes);
 }
 
 Permit Route::admit(const HttpRequest& request) {
-  if (auto rejection = impl_->prepare(request)) return Permit(std::move(*rejection));
+  HttpRequest read = request;
+  if (auto rejection = impl_->prepare(read)) return Permit(std::move(*rejection));
   const AppliedList policies = policies_to_charge(*impl_->rules, impl_->matched);
   if (policies.empty()) return Permit(std::nullopt);
-  return detail::admit_blocking({policies.data(), policies.size()}, Call{.http = &request},
+  return detail::admit_blocking({policies.data(), policies.size()}, Call{.http = &read},
                                 detail::Refunds::always);
 }
 
 void Route::admit(const HttpRequest& request, AdmitCallback done) {
-  if (auto rejection = impl_->prepare(request)) return done(Permit(std::move(*rejection)));
+  HttpRequest read = request;
+  if (auto rejection = impl_->prepare(read)) return done(Permit(std::move(*rejection)));
   const AppliedList policies = policies_to_charge(*impl_->rules, impl_->matched);
   if (policies.empty()) return done(Permit(std::nullopt));
-  detail::admit_with_callback({policies.data(), policies.size()}, Call{.http = &request},
+  detail::admit_with_callback({policies.data(), policies.size()}, Call{.http = &read},
                               std::move(done), detail::Refunds::always);
 }
 
 Explanation Route::explain(const HttpRequest& request) {
-  Explanation explanation{.rejection = impl_->prepare(request)};
+  HttpRequest read = request;
+  Explanation explanation{.rejection = impl_->prepare(read)};
   explanation.preflight = impl_->matched.preflight;
   const bool reads_keys = !explanation.rejection && !explanation.preflight;
-  const Call call{.http = &request};
+  const Call call{.http = &read};
   detail::KeyReader reader(impl_->rules->context->keys, call);
   if (reads_keys && !impl_->matched.matches.empty()) {
     // Lists and signatures, as an admission would see them.
@@ -147,6 +195,22 @@ Explanation Route::explain(const HttpRequest& request) {
   return explanation;
 }
 
+std::string_view Route::admitted_target(std::string_view target) const {
+  const auto protects = [&](const RouteMatch& match) {
+    const detail::Plan& plan = impl_->plan(match);
+    return !plan.limits.empty() || plan.is_elaborate || !plan.lists.empty();
+  };
+  const RouteMatches& matched = impl_->matched;
+  return matched.preflight && std::ranges::any_of(matched.matches, protects) ? without_query(target)
+                                                                             : target;
+}
+
+bool Route::runs_once() const {
+  return std::ranges::any_of(impl_->matched.matches, [&](const RouteMatch& match) {
+    return impl_->plan(match).policy.idempotent || impl_->plan(match).verifier;
+  });
+}
+
 std::size_t Route::wanted_reply_bytes() const {
   constexpr std::size_t longest_json = std::size_t{256} << 10;
   std::size_t wanted = 0;
@@ -161,6 +225,14 @@ std::size_t Route::wanted_reply_bytes() const {
 
 void Route::finish(Permit& permit, const HttpResponse& response, std::function<void()> done) const {
   if (!permit.needs_finish()) return done();
+  for (const RouteMatch& match : impl_->matched.matches) {
+    const detail::Plan& plan = impl_->plan(match);
+    if (!plan.policy.lock || !permit.lost()) continue;
+    plan.runtime().warn("lost " + plan.name, [&] {
+      return fmt::format("a request under policy {} lost a lock's lease while it ran (fence {})",
+                         plan.name, permit.fence());
+    });
+  }
   const std::optional<std::string> stored =
       wanted_reply_bytes() > 0 ? detail::store_reply(response) : std::nullopt;
   const auto judge = [&](const detail::Plan& plan) {
@@ -179,7 +251,38 @@ void Route::append_quota_headers(const Permit& permit, std::string_view origin,
   impl_->rules->replies.append_admitted(permit, origin, headers);
 }
 
-const Upstream* Route::upstream() const { return impl_->most_specific(&Ruleset::Exits::upstream); }
+std::optional<HttpReply> Route::fallback(const HttpRequest& request, const Permit& permit,
+                                         const Rejection& cause) const {
+  const auto* fallback = impl_->most_specific(&Ruleset::Exits::fallback);
+  if (fallback == nullptr || !cause.trigger) return std::nullopt;
+  std::optional<HttpReply> reply = fallback->answer(request, permit.app(), *cause.trigger);
+  if (reply) {
+    impl_->rules->replies.complete_fallback(*reply, permit, cause,
+                                            detail::find_header(request.headers, "Origin").text);
+  }
+  return reply;
+}
+
+std::size_t Route::remembered_reply_bytes() const {
+  const auto* fallback = impl_->most_specific(&Ruleset::Exits::fallback);
+  return fallback != nullptr && fallback->remembers() ? detail::LastGood::max_body : 0;
+}
+
+void Route::remember(const HttpRequest& request, const Permit& permit,
+                     const HttpResponse& response) const {
+  if (const auto* fallback = impl_->most_specific(&Ruleset::Exits::fallback))
+    fallback->remember(request, permit.app(), response);
+}
+
+const Upstream* Route::upstream() const {
+  const auto* destination = impl_->most_specific(&Ruleset::Exits::destination);
+  return destination != nullptr ? &destination->upstream : nullptr;
+}
+
+const Outbound* Route::outbound() const {
+  const auto* destination = impl_->most_specific(&Ruleset::Exits::destination);
+  return destination != nullptr && destination->outbound ? &*destination->outbound : nullptr;
+}
 
 bool Route::from_trusted_proxy() const { return impl_->from_trusted_proxy; }
 

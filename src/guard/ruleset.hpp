@@ -5,9 +5,11 @@
 #include <optional>
 #include <vector>
 
+#include <sluice/outbound.hpp>
 #include <sluice/route.hpp>
 #include <sluice/rules.hpp>
 
+#include "guard/fallback.hpp"
 #include "guard/plan.hpp"
 #include "guard/reply.hpp"
 #include "rules/envelope.hpp"
@@ -16,12 +18,18 @@
 namespace sluice {
 namespace detail {
 
-/// Valid rules, compiled. Immutable.
+/// Valid rules, compiled. Immutable, but for its breakers and last good replies.
 struct Ruleset {
+  struct Destination {
+    Upstream upstream;
+    /// Unset without a breaker or retries.
+    std::optional<Outbound> outbound;
+  };
   /// What the file or one policy says about a request's way out.
   struct Exits {
-    std::optional<Upstream> upstream;
+    std::optional<Destination> destination;
     std::optional<Envelope> envelope;
+    std::optional<PlannedFallback> fallback;
   };
   struct Entry {
     std::shared_ptr<const Plan> plan;
@@ -44,11 +52,15 @@ struct Ruleset {
 struct Route::Impl {
   Impl(std::shared_ptr<const detail::Ruleset> in_force, const HttpRequest& request);
 
-  /// Completes the match now that the body is there. Returns why the request is refused unread, if
-  /// it is.
-  std::optional<Rejection> prepare(const HttpRequest& request);
+  /// Completes the match now that the body is there, and takes from `request` what the rules are
+  /// not to read. Returns why the request is refused unread, if it is.
+  std::optional<Rejection> prepare(HttpRequest& request);
   [[nodiscard]] bool needs_body() const;
-  [[nodiscard]] std::optional<Rejection> check_body_size(std::size_t bytes) const;
+  [[nodiscard]] std::optional<Rejection> check_body_size(std::size_t bytes);
+  [[nodiscard]] std::optional<Rejection> refuse_if_body_is_required() const;
+  [[nodiscard]] const detail::Plan& plan(const detail::RouteMatch& match) const {
+    return *rules->policies[match.policy].plan;
+  }
 
   /// That of the most specific policy that has one, or else the file's, or else null.
   template <class Value>
@@ -64,6 +76,7 @@ struct Route::Impl {
   std::shared_ptr<const detail::Ruleset> rules;
   detail::RouteMatches matched;
   bool from_trusted_proxy;
+  detail::BodyState body = detail::BodyState::readable;
 };
 
 }  // namespace sluice

@@ -1,4 +1,5 @@
 target_sources(sluice PRIVATE
+  validate_fallback.cpp yaml/fallback_section.cpp
   validate_resilience.cpp yaml/resilience_section.cpp
   address.cpp envelope.cpp identity.cpp method.cpp path.cpp pattern.cpp route_table.cpp shard.cpp
   lists.cpp overrides.cpp validate_claims.cpp validate_limit.cpp yaml/claims_section.cpp

@@ -18,6 +18,11 @@ struct Lists {
   /// The fields that they read, besides the address.
   [[nodiscard]] std::vector<KeyExpression> keys() const;
   [[nodiscard]] bool has_addresses() const;
+  /// Whether the client's address alone is enough to refuse it.
+  [[nodiscard]] bool refuses_address(KeyReader& reader) const {
+    return (deny && deny->contains_address(reader)) ||
+           (allow && !allow_has_values && !allow->contains_address(reader));
+  }
 
   std::optional<ValueList> deny;
   std::optional<ValueList> allow;

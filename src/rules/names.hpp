@@ -67,6 +67,12 @@ constexpr auto names_of(Scheme) {
                                        {"stripe", stripe}});
 }
 
+constexpr auto names_of(Trigger) {
+  using enum Trigger;
+  return std::to_array<Named<Trigger>>(
+      {{"limit", limit}, {"overload", overload}, {"breaker", breaker}, {"upstream", upstream}});
+}
+
 constexpr auto names_of(Reason) {
   using enum Reason;
   return std::to_array<Named<Reason>>({{"bad_request", bad_request},

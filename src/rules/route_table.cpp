@@ -121,8 +121,8 @@ bool acts_on_options(const Candidate& candidate) {
 }
 
 /// Drops the candidates whose method the application cannot take this request for.
-void filter_by_method(const HttpRequest& request, std::size_t max_body, Candidates& candidates,
-                      RouteMatches& result) {
+void filter_by_method(const HttpRequest& request, std::size_t max_body, BodyState body,
+                      Candidates& candidates, RouteMatches& result) {
   const Methods own = method_named(request.method);
   admit_methods(own, Grounds::own_method, candidates);
   if (own != options_method && std::ranges::none_of(candidates, is_unmatched)) return;
@@ -130,7 +130,8 @@ void filter_by_method(const HttpRequest& request, std::size_t max_body, Candidat
   admit_methods(with_implied(own), Grounds::implied, candidates);
   const Overrides overrides = method_overrides(request, max_body);
   admit_methods(with_implied(overrides.named), Grounds::overridden, candidates);
-  if (overrides.unreadable) admit_methods(every_method, Grounds::presumed, candidates);
+  if (overrides.unreadable || (overrides.awaits_body && body == BodyState::too_large))
+    admit_methods(every_method, Grounds::presumed, candidates);
   result.depends_on_body = overrides.awaits_body && has_unmatched_policy(candidates);
 
   if (own == options_method && overrides.named == 0) {
@@ -216,10 +217,10 @@ struct RouteTable::Impl {
   std::size_t max_body = 0;
 
   /// `values` holds the decoded segments of each reading.
-  void decide(const HttpRequest& request, Candidates& candidates, std::span<const Segments> values,
-              RouteMatches& result) const {
+  void decide(const HttpRequest& request, BodyState body, Candidates& candidates,
+              std::span<const Segments> values, RouteMatches& result) const {
     if (candidates.empty()) return;
-    filter_by_method(request, max_body, candidates, result);
+    filter_by_method(request, max_body, body, candidates, result);
     if (may_repeat_a_policy(candidates) && !choose(candidates, values)) {
       result.depends_on_body = result.preflight = false;
       result.rejection = bad_path(
@@ -244,7 +245,7 @@ struct RouteTable::Impl {
     }
   }
 
-  void match_every_reading(const HttpRequest& request, RouteMatches& result) const {
+  void match_every_reading(const HttpRequest& request, BodyState body, RouteMatches& result) const {
     const std::optional<std::string_view> path = path_of(request.target);
     const std::vector<PathReading> readings =
         path ? readings_of(*path) : std::vector<PathReading>();
@@ -265,7 +266,7 @@ struct RouteTable::Impl {
       }
       collect(trie, folded, i, readings[i].truncated, candidates);
     }
-    decide(request, candidates, values, result);
+    decide(request, body, candidates, values, result);
   }
 };
 
@@ -281,14 +282,14 @@ void RouteTable::add(std::size_t policy, std::string_view pattern) {
   impl_->trie.add(policy, Pattern(pattern));
 }
 
-RouteMatches RouteTable::match(const HttpRequest& request) const {
+RouteMatches RouteTable::match(const HttpRequest& request, BodyState body) const {
   RouteMatches result;
   if (Segments segments; split_plain(request.target, segments)) {
     Candidates candidates;
     collect(impl_->trie, segments, 0, false, candidates);
-    impl_->decide(request, candidates, {&segments, 1}, result);
+    impl_->decide(request, body, candidates, {&segments, 1}, result);
   } else {
-    impl_->match_every_reading(request, result);
+    impl_->match_every_reading(request, body, result);
   }
   return result;
 }

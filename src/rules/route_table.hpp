@@ -36,6 +36,9 @@ struct RouteMatches {
   std::optional<Rejection> rejection{};
 };
 
+/// Whether a request's body can still be given, or has turned out too large to read.
+enum class BodyState { readable, too_large };
+
 /// Finds the policies for a request, in time that does not grow with their number. `match` is
 /// thread-safe.
 class RouteTable {
@@ -49,7 +52,8 @@ class RouteTable {
 
   /// Throws `ConfigError` with an empty `where`.
   void add(std::size_t policy, std::string_view pattern);
-  [[nodiscard]] RouteMatches match(const HttpRequest& request) const;
+  [[nodiscard]] RouteMatches match(const HttpRequest& request,
+                                   BodyState body = BodyState::readable) const;
 
  private:
   struct Impl;

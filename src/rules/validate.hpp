@@ -40,6 +40,7 @@ void validate(const Rules& rules, const EngineOptions& options);
 /// Rules from a file.
 void validate(const Rules& rules, const RulesContext& context);
 void validate(const Upstream& upstream);
+void validate(const Fallback& fallback);
 void validate(const Refusal& refusal);
 
 /// `options` with what the rules set in place of its own.

@@ -61,8 +61,9 @@ void validate_limits(const Policy& policy, const EngineOptions& options) {
     within(item_of("limits", i), [&] {
       validate(limit, options.phone_country.value_or(0));
       if (limit.counts != Counts::all && !policy.failure && !policy.match.empty()) {
-        throw ConfigError("counts", "needs to know which replies are failures; add to the policy such as "
-                                    "failure: { status: 401 } or failure: { json: code, not: 0 }");
+        throw ConfigError("counts",
+                          "needs to know which replies are failures; add to the policy such as "
+                          "failure: { status: 401 } or failure: { json: code, not: 0 }");
       }
       if (!limit.name.empty()) within("name", [&] { validate_name(limit.name); });
 
@@ -119,13 +120,13 @@ void validate(std::string_view name, const Policy& policy, const EngineOptions& 
     std::set<std::string> path_names;
     for (const PolicyKey& read : keys_of(policy, options.phone_country.value_or(0))) {
       within(read.where, [&] {
- validate_key(read.key, options);
- for (const KeyField& field : read.key.fields()) {
+        validate_key(read.key, options);
+        for (const KeyField& field : read.key.fields()) {
           if (field.kind == FieldKind::path && path_names.insert(field.name).second) {
             require_path_value(field.name, patterns);
           }
         }
-});
+      });
     }
     validate_limits(policy, options);
     if (policy.idempotent) within("idempotent", [&] { validate(*policy.idempotent); });
@@ -140,6 +141,7 @@ void validate(std::string_view name, const Policy& policy, const EngineOptions& 
     }
     within("shard_by", [&] { (void)shard_key(policy); });
     if (policy.upstream) within("upstream", [&] { validate(*policy.upstream); });
+    if (policy.fallback) within("fallback", [&] { validate(*policy.fallback); });
     if (policy.refusal) within("refusal", [&] { validate(*policy.refusal); });
   });
 }

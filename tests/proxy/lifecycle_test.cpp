@@ -136,7 +136,8 @@ class LateAnswers : public testing::Test {
   }};
   TestUpstream upstream;
   Proxy proxy{upstream.url(),
-              "user: {lookup: {json: id, timeout: 30s, url: '" + sessions.url() + "/me'}}\n" +
+              "trusted_proxies: []\nuser: {lookup: {json: id, timeout: 30s, url: '" +
+                  sessions.url() + "/me'}}\n" +
                   "policies: {p: {match: GET /, limits: [{key: user, count: 5}]}}",
               {.threads = 2}};
 };

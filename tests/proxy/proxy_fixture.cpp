@@ -7,18 +7,22 @@ namespace sluice::test {
 std::string loopback_url(int port) { return "http://127.0.0.1:" + std::to_string(port); }
 
 Proxy::Proxy(const std::string& upstream, const std::string& rules, server::ServerOptions options)
-    : engine_({.clock = limit_clock_}) {
+    : engine_({.clock = limit_clock_, .log = logger()}) {
   const std::string listen = rules.starts_with("listen:") ? "" : "listen: 127.0.0.1:0\n";
   const Rules parsed = parse_rules(listen + "upstream: " + upstream + "\n" + rules);
   engine_.load(parsed);
   options.threads = std::max(options.threads, 1U);
   options.clock = sweep_clock_;
   options.sweep_interval = 20ms;
-  options.log = [this](LogLevel /*level*/, std::string_view line) {
+  options.log = logger();
+  port_ = server_.emplace(engine_, parsed, options).address().port;
+}
+
+LogSink Proxy::logger() {
+  return [this](LogLevel /*level*/, std::string_view line) {
     const std::scoped_lock lock(mutex_);
     log_.emplace_back(line);
   };
-  port_ = server_.emplace(engine_, parsed, options).address().port;
 }
 
 void Proxy::elapse(Duration time) {

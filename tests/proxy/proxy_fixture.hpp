@@ -70,6 +70,7 @@ class Proxy {
     mutable std::atomic<unsigned> reads = 0;
   };
   void await_sweeps() const;
+  LogSink logger();
 
   std::shared_ptr<ManualClock> limit_clock_ = std::make_shared<ManualClock>();
   std::shared_ptr<SweepClock> sweep_clock_ = std::make_shared<SweepClock>();

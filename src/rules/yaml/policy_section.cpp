@@ -106,6 +106,7 @@ void read(const Value& value, Policy& out) {
                          {"shard_by", out.shard_by},
                          {"signature", out.signature},
                          {"upstream", out.upstream},
+                         {"fallback", out.fallback},
                          {"refusal", out.refusal},
                      });
 }

@@ -16,6 +16,8 @@ void read(const Value& value, std::map<std::string, Policy>& out);
 void read(const Value& value, Upstream& out);
 void read(const Value& value, Retry& out);
 void read(const Value& value, Breaker& out);
+void read(const Value& value, FixedReply& out);
+void read(const Value& value, Fallback& out);
 void read(const Value& value, Refusal& out);
 void read(const Value& value, Failure& out);
 void read(const Value& value, Idempotent& out);

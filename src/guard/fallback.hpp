@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/fallback.hpp>
+#include <sluice/http.hpp>
+
+#include "guard/last_good.hpp"
+#include "guard/plan.hpp"
+#include "rules/method.hpp"
+
+namespace sluice::detail {
+
+/// A valid `Fallback`, compiled, with its last good replies. Thread-safe.
+class PlannedFallback {
+ public:
+  /// Borrows `context`. `caller_headers` are those by which the rules tell callers apart.
+  PlannedFallback(const Fallback& given, const Context& context,
+                  std::vector<std::string> caller_headers);
+
+  [[nodiscard]] bool remembers() const { return last_good_ != nullptr; }
+  /// `app` is the one whose signature verified, if any.
+  void remember(const HttpRequest& request, std::string_view app,
+                const HttpResponse& response) const;
+  [[nodiscard]] std::optional<HttpReply> answer(const HttpRequest& request, std::string_view app,
+                                                Trigger trigger) const;
+
+ private:
+  /// What was asked for, and by whom. Nothing for a request whose reply is never kept.
+  [[nodiscard]] std::optional<Digest> key_of(const HttpRequest& request,
+                                             std::string_view app) const;
+  [[nodiscard]] bool tells_callers_apart(std::string_view header) const;
+  [[nodiscard]] std::optional<HttpReply> stale_reply(const HttpRequest& request,
+                                                     std::string_view app) const;
+
+  const Context* context_;
+  std::vector<std::string> caller_headers_;
+  std::vector<Trigger> when_;
+  Methods methods_ = get_method | head_method;
+  std::optional<HttpReply> fixed_;
+  std::unique_ptr<LastGood> last_good_;
+};
+
+}  // namespace sluice::detail
