@@ -1,4 +1,4 @@
-# Protects the login, registration and SMS-code endpoints of a service.
+# Protects the login, registration, SMS-code and order endpoints of a service.
 # Every field is described in docs/rules.md.
 
 listen: 127.0.0.1:8080 # Where clients connect.
@@ -19,12 +19,15 @@ policies:
 
   login:
     match: POST /login
+    failure: { status: 401 } # How the service answers a wrong password.
     limits:
-      # Guesses at one account from one address. A stranger cannot lock its owner out.
+      # Wrong guesses at one account from one address. A stranger cannot lock its owner out.
       - key: ip + param.account
         count: 5
         per: 10m
-        message: Too many attempts for this account. Try again later.
+        counts: failures
+        ban: 30m
+        message: Too many wrong passwords for this account. Try again later.
       # One address that tries many accounts.
       - { key: ip, count: 30, per: 10m, message: Too many attempts. Try again later. }
 
@@ -40,3 +43,10 @@ policies:
       - { key: phone(param.mobile), count: 1, per: 1m, message: Wait a minute for another code. }
       - { key: phone(param.mobile), count: 10, per: 1d, message: This number has had its codes for today. }
       - { key: ip, count: 20, per: 1h, message: Too many codes from this address. }
+
+  order:
+    match: POST /orders
+    # The same request again is a double click.
+    idempotent: { window: 10s, message: This order has been sent already. }
+    # One order for an item at a time, so that its last one is not sold twice.
+    lock: { key: param.item, wait: 0s, message: Somebody else is ordering this item. Try again. }

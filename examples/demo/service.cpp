@@ -1,11 +1,14 @@
-// A stand-in for an application: three endpoints that do nothing, and have no protection of their
-// own. Usage: demo_service PORT, where 0 is any free one.
+// A stand-in for an application: endpoints that do nothing, and have no protection of their own.
+// Usage: demo_service PORT, where 0 is any free one.
 
 #include <arpa/inet.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <cctype>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -14,7 +17,7 @@
 
 namespace {
 
-constexpr std::size_t max_head = 128 << 10;
+constexpr std::size_t max_request = 128 << 10;
 
 std::string reply(std::string_view status, std::string_view json) {
   return "HTTP/1.1 " + std::string(status) +
@@ -22,26 +25,56 @@ std::string reply(std::string_view status, std::string_view json) {
          std::to_string(json.size() + 1) + "\r\n\r\n" + std::string(json) + "\n";
 }
 
-std::string answer(std::string_view head) {
-  const std::string_view endpoint = head.substr(0, head.find_first_of(" ?", head.find(' ') + 1));
-  if (endpoint == "POST /login") return reply("200 OK", R"({"message":"Logged in."})");
+std::string log_in(std::string_view request) {
+  const auto has = [&](std::string_view text) { return request.find(text) != std::string::npos; };
+  if (request.ends_with("password=secret") || has("password=secret&") || has(R"("secret")"))
+    return reply("200 OK", R"({"message":"Logged in."})");
+  return reply("401 Unauthorized", R"({"message":"Wrong password; it is secret."})");
+}
+
+std::string order() {
+  std::this_thread::sleep_for(std::chrono::seconds(1));
+  return reply("200 OK", R"({"message":"Ordered."})");
+}
+
+std::string answer(std::string_view request) {
+  const std::string_view endpoint =
+      request.substr(0, request.find_first_of(" ?", request.find(' ') + 1));
+  if (endpoint == "POST /login") return log_in(request);
   if (endpoint == "POST /register") return reply("200 OK", R"({"message":"Registered."})");
   if (endpoint == "POST /sms/send") return reply("200 OK", R"({"message":"Code sent."})");
-  if (endpoint == "GET /") return reply("200 OK", R"({"post":["/login","/register","/sms/send"]})");
+  if (endpoint == "POST /orders") return order();
+  if (endpoint == "POST /partner/callback") return reply("200 OK", R"({"message":"Received."})");
+  if (endpoint == "GET /") {
+    return reply("200 OK",
+                 R"({"post":["/login","/register","/sms/send","/orders","/partner/callback"]})");
+  }
   std::string missing = reply("404 Not Found", R"({"message":"No such endpoint."})");
-  if (head.starts_with("HEAD ")) missing.resize(missing.find("\r\n\r\n") + 4);
+  if (request.starts_with("HEAD ")) missing.resize(missing.find("\r\n\r\n") + 4);
   return missing;
+}
+
+/// Whether it has its head, and as much body as its `Content-Length` says.
+bool is_whole(const std::string& request) {
+  const std::size_t end = request.find("\r\n\r\n");
+  if (end == std::string::npos) return false;
+  std::string head = request.substr(0, end);
+  std::ranges::transform(head, head.begin(), [](unsigned char c) { return std::tolower(c); });
+  constexpr std::string_view name = "\ncontent-length:";
+  const std::size_t at = head.find(name);
+  return at == std::string::npos ||
+         request.size() - end - 4 >= std::strtoul(&head[at + name.size()], nullptr, 10);
 }
 
 void serve(int connection) {
   std::array<char, 4096> block{};
-  std::string head;
-  while (head.find("\r\n\r\n") == std::string::npos && head.size() < max_head) {
+  std::string request;
+  while (!is_whole(request) && request.size() < max_request) {
     const ssize_t size = read(connection, block.data(), block.size());
     if (size <= 0) break;
-    head.append(block.data(), size);
+    request.append(block.data(), size);
   }
-  const std::string text = answer(head);
+  const std::string text = answer(request);
   send(connection, text.data(), text.size(), MSG_NOSIGNAL);
   // Closing with a body unread would reset the connection, and could lose the reply.
   shutdown(connection, SHUT_WR);

@@ -13,6 +13,7 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::UnorderedElementsAre;
 
 class Demo : public ChildProcess {
  public:
@@ -34,7 +35,7 @@ class Demo : public ChildProcess {
     std::vector<std::string> lines;
     std::istringstream text(out());
     for (std::string line; std::getline(text, line);) {
-      if (line.starts_with("  curl ")) lines.push_back(line);
+      if (line.starts_with("  ")) lines.push_back(line);
     }
     return lines;
   }
@@ -45,7 +46,10 @@ std::vector<int> statuses_of(const std::string& curl_line, int times) {
   for (int i = 0; i < times; ++i) {
     ChildProcess curl({"sh", "-c", curl_line}, {"no_proxy=127.0.0.1"});
     EXPECT_EQ(curl.wait(), 0) << curl.err();
-    statuses.push_back(std::stoi(curl.out().substr(sizeof "HTTP/1.1")));
+    std::istringstream text(curl.out());
+    for (std::string word; text >> word;) {
+      if (word.ends_with("HTTP/1.1")) text >> statuses.emplace_back();
+    }
   }
   return statuses;
 }
@@ -54,11 +58,19 @@ TEST(Demo, ItsCurlLinesDoWhatItSays) {
   const Demo demo(0);
   ASSERT_TRUE(demo.becomes_ready()) << demo.err();
   const std::vector<std::string> lines = demo.curl_lines();
-  ASSERT_EQ(lines.size(), 4);
+  ASSERT_EQ(lines.size(), 9);
   EXPECT_THAT(statuses_of(lines[0], 1), ElementsAre(200));
   EXPECT_THAT(statuses_of(lines[1], 1), ElementsAre(429));
-  EXPECT_THAT(statuses_of(lines[2], 6), ElementsAre(200, 200, 200, 200, 200, 429));
-  EXPECT_THAT(statuses_of(lines[3], 4), ElementsAre(200, 200, 200, 429));
+  EXPECT_THAT(statuses_of(lines[2], 6), ElementsAre(200, 200, 200, 200, 200, 200));
+  EXPECT_THAT(statuses_of(lines[3], 6), ElementsAre(401, 401, 401, 401, 401, 429));
+  ChildProcess banned({"sh", "-c", lines[2]}, {"no_proxy=127.0.0.1"});
+  banned.wait();
+  EXPECT_THAT(banned.out(), testing::ContainsRegex("Retry-After: 1[78][0-9][0-9]"));
+  EXPECT_THAT(statuses_of(lines[4], 4), ElementsAre(200, 200, 200, 429));
+  EXPECT_THAT(statuses_of(lines[5], 2), ElementsAre(200, 409));
+  EXPECT_THAT(statuses_of(lines[6], 1), UnorderedElementsAre(200, 423));
+  EXPECT_THAT(statuses_of(lines[7], 1), ElementsAre(401));
+  EXPECT_THAT(statuses_of(lines[8], 2), ElementsAre(200, 200));
 }
 
 TEST(Demo, ASignalStopsBothServers) {
