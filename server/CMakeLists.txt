@@ -1,4 +1,6 @@
 add_library(sluice_server STATIC
+  defer/deferrals.cpp
+  defer/sender.cpp
   http/body_decoder.cpp
   http/head.cpp
   http/head_parser.cpp

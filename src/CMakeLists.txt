@@ -11,6 +11,7 @@ target_link_libraries(sluice PRIVATE
   sluice::cctz Threads::Threads yaml-cpp)
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
 
+add_subdirectory(defer)
 add_subdirectory(guard)
 add_subdirectory(kernel)
 add_subdirectory(key)

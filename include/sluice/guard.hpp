@@ -80,6 +80,7 @@ class Guard {
   }
 
  private:
+  friend class Deferrer;
   friend class Engine;
   explicit Guard(std::shared_ptr<const detail::Plan> plan) : plan_(std::move(plan)) {}
 

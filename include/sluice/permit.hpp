@@ -65,6 +65,8 @@ struct Rejection {
   std::optional<std::string> replay{};
   /// Unset if nothing may soften it, as for a ban, a `counts` limit or a bad request.
   std::optional<Trigger> trigger{};
+  /// Whether a limit of another policy than `policy` refused too.
+  bool by_several_policies = false;
 
   [[nodiscard]] int status() const { return static_cast<int>(reason); }
 };

@@ -9,6 +9,7 @@
 
 #include <sluice/claims.hpp>
 #include <sluice/clock.hpp>
+#include <sluice/defer.hpp>
 #include <sluice/fallback.hpp>
 #include <sluice/limit.hpp>
 #include <sluice/permit.hpp>
@@ -66,6 +67,8 @@ struct Policy {
   std::optional<Signature> signature{};
   std::optional<Failure> failure{};
   std::optional<Concurrency> concurrency{};
+  /// Acted on by the proxy, or by a `Deferrer`.
+  std::optional<Defer> defer{};
   /// A share of calls is refused while the machine's CPU load, from 0 to 1, is above this.
   std::optional<double> max_cpu{};
   /// Lists of addresses, ranges and values such as "user=42". `deny` refuses those listed, `allow`

@@ -17,6 +17,9 @@ namespace sluice {
 
 class Outbound;
 struct Rules;
+namespace detail {
+struct RouteAccess;
+}
 
 /// How the rules read one request.
 struct Explanation {
@@ -86,6 +89,8 @@ class Route {
   /// The reply for a refused `permit`, which may be a stored one, from a request with this `Origin`
   /// header, if it had one.
   [[nodiscard]] HttpReply refusal(const Permit& permit, std::string_view origin) const;
+  /// Appends the lines that let a page of a listed origin read a reply of Sluice's own.
+  void append_cors_headers(std::string_view origin, std::string& headers) const;
   /// Appends the lines ("Name: value\r\n") that an admitted request's reply should gain.
   void append_quota_headers(const Permit& permit, std::string_view origin,
                             std::string& headers) const;
@@ -110,6 +115,7 @@ class Route {
   [[nodiscard]] bool from_trusted_proxy() const;
 
  private:
+  friend struct detail::RouteAccess;
   friend class Engine;
   struct Impl;
   explicit Route(std::unique_ptr<Impl> impl);

@@ -4,6 +4,7 @@
 #include <sluice/call.hpp>
 #include <sluice/claims.hpp>
 #include <sluice/clock.hpp>
+#include <sluice/defer.hpp>
 #include <sluice/dependency.hpp>
 #include <sluice/engine.hpp>
 #include <sluice/error.hpp>

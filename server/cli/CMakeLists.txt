@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(sluice_command check.cpp curl_request.cpp doctor.cpp explain.cpp job.cpp lock.cpp main.cpp serve.cpp sign.cpp)
+add_executable(sluice_command check.cpp curl_request.cpp deferred.cpp doctor.cpp explain.cpp job.cpp lock.cpp main.cpp serve.cpp sign.cpp)
 set_target_properties(sluice_command PROPERTIES OUTPUT_NAME sluice)
 sluice_own_target(sluice_command)
 target_include_directories(sluice_command PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -25,6 +25,13 @@ struct CheckArguments {
 };
 int run(const CheckArguments& arguments);
 
+struct DeferredArguments {
+  std::string rules{};
+  std::optional<std::string> retry{};
+  std::optional<std::string> drop{};
+};
+int run(const DeferredArguments& arguments);
+
 struct DoctorArguments {
   std::string rules{};
 };

@@ -28,6 +28,7 @@ class CommandLine {
     add_explain();
     add_sign();
     add_lock();
+    add_deferred();
     add("doctor", "Check the store, and say what to change", doctor_);
   }
 
@@ -85,6 +86,14 @@ class CommandLine {
     return static_cast<int>(mark - argv);
   }
 
+  void add_deferred() {
+    CLI::App& command = add("deferred", "List deferred requests, or retry or drop one", deferred_);
+    CLI::Option* retry =
+        command.add_option("--retry", deferred_.retry, "Queue this id again, if it is set aside");
+    command.add_option("--drop", deferred_.drop, "Delete this id, if it is queued or set aside")
+        ->excludes(retry);
+  }
+
   void add_check() { add("check", "Check a rule file, and summarise it", check_); }
 
   static void add_curl_options(CLI::App& command, RequestArguments& request) {
@@ -123,6 +132,7 @@ class CommandLine {
   CheckArguments check_;
   ExplainArguments explain_;
   SignArguments sign_;
+  DeferredArguments deferred_;
   DoctorArguments doctor_;
   LockArguments lock_;
   int status_ = 0;

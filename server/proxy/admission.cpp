@@ -4,13 +4,20 @@
 
 namespace sluice::server {
 
-void Admission::admit(const HttpRequest& request, Task& waiter) {
+void Admission::admit(const HttpRequest& request, std::string_view head, Deferrals& deferrals,
+                      Task& waiter) {
   first_has_passed_.store(false, std::memory_order_relaxed);
   state_ = State::deciding;
-  route_->admit(request, [this](Permit permit) {
+  const auto decided = [this](Permit permit, std::optional<HttpReply> reply = {}) {
     permit_.emplace(std::move(permit));
+    own_reply_ = std::move(reply);
     answered();
-  });
+  };
+  if (deferrals.concerns(*route_, request)) {
+    deferrals.admit(*route_, request, head, decided);
+  } else {
+    route_->admit(request, decided);
+  }
   asked(waiter);
 }
 

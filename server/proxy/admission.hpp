@@ -7,6 +7,7 @@
 
 #include <sluice/route.hpp>
 
+#include "defer/deferrals.hpp"
 #include "net/event_loop.hpp"
 #include "net/mailbox.hpp"
 
@@ -28,7 +29,9 @@ class Admission : public std::enable_shared_from_this<Admission> {
 
   Route& begin(Route route) { return route_.emplace(std::move(route)); }
   /// Asks the engine. Unless `permit` is ready on return, `waiter` is scheduled when it is.
-  void admit(const HttpRequest& request, Task& waiter);
+  void admit(const HttpRequest& request, std::string_view head, Deferrals& deferrals, Task& waiter);
+  /// Set beside a refused permit if the answer is about a deferred request.
+  [[nodiscard]] std::optional<HttpReply>& own_reply() { return own_reply_; }
   /// Null until the answer has come, and while `is_finishing`.
   [[nodiscard]] const Permit* permit() const {
     return state_ == State::decided ? &*permit_ : nullptr;
@@ -61,6 +64,7 @@ class Admission : public std::enable_shared_from_this<Admission> {
   std::weak_ptr<SettlementToken> token_;
   std::optional<Route> route_;
   std::optional<Permit> permit_;
+  std::optional<HttpReply> own_reply_;
   /// Set by `asked` and by `answered`. Whichever is second delivers the answer.
   std::atomic<bool> first_has_passed_ = false;
   std::shared_ptr<Admission> while_owed_;

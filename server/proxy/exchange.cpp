@@ -127,7 +127,7 @@ bool Exchange::gather() {
     }
   }
   phase_ = Phase::deciding;
-  admission_.admit(request(), task_);
+  admission_.admit(request(), storage_->text, *context_.shared.deferrals, task_);
   has_waited_ = !act_on_permit();
   return true;
 }
@@ -148,6 +148,11 @@ bool Exchange::act_on_permit() {
 
 /// Answers a request that the engine has refused. Whatever may soften a refusal is tried here.
 void Exchange::turn_away(const Permit& permit) {
+  if (std::optional<HttpReply>& reply = admission_.own_reply()) {
+    route_->append_cors_headers(head_.origin, reply->headers);
+    answer(*reply);
+    return;
+  }
   if (const auto reply = route_->fallback(request(), permit, permit.rejection())) {
     answer(*reply);
     return;

@@ -84,6 +84,7 @@ Server::Server(const Engine& engine, const Rules& rules, const ServerOptions& op
       [&self](std::string_view cause) {
         self.shared.failures.report(self.shared.clock(), "cannot accept connections", cause);
       });
+  self.shared.deferrals.emplace(self.shared, rules);
   for (Worker& worker : self.workers) worker.start();
 }
 
@@ -94,6 +95,7 @@ const HostPort& Server::address() const { return impl_->address; }
 unsigned Server::threads() const { return static_cast<unsigned>(impl_->workers.size()); }
 
 void Server::drain() {
+  impl_->shared.deferrals->drain();
   // From the accepting thread, so that every worker has its last connection before it drains.
   impl_->workers.front().post([&self = *impl_] {
     if (self.acceptor) self.acceptor->take_backlog();
@@ -102,6 +104,9 @@ void Server::drain() {
   });
 }
 
-bool Server::finished() const { return std::ranges::all_of(impl_->workers, &Worker::finished); }
+bool Server::finished() const {
+  return std::ranges::all_of(impl_->workers, &Worker::finished) &&
+         impl_->shared.deferrals->finished();
+}
 
 }  // namespace sluice::server

@@ -30,6 +30,8 @@ struct SharedContext {
   const std::function<std::vector<Endpoint>(const HostPort&)> resolver;
   FailureLog failures;
   ByteBudget held_bytes;
+  /// Last, as its threads use the rest. Set before any worker starts.
+  std::optional<Deferrals> deferrals{};
 };
 
 /// The memory of one request, which is recycled so that the next one allocates nothing.

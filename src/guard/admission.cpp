@@ -166,6 +166,10 @@ Need Admission::answer_by_limits() {
     slowest = i;
   }
   Rejection rejection = over_limit(order_.charges[slowest], longest);
+  for (std::size_t i = 0; i < charges.size(); ++i) {
+    rejection.by_several_policies |=
+        vetoes(charges[i]) && order_.charges[i].plan != order_.charges[slowest].plan;
+  }
   // A bad signature's refusal is not to be softened either.
   if (is_firm || findings_.rejection) rejection.trigger.reset();
   const bool is_ban = order_.charges[slowest].meters == nullptr;

@@ -180,6 +180,7 @@ Plan::Plan(std::string_view policy_name, const Policy& given, std::shared_ptr<co
                   KeyExpression(policy.idempotent->key, KeyUse::claim)};
     needs_body |= policy.idempotent->replay;
   }
+  wants_body |= policy.defer.has_value();
   if (policy.lock) plan_lock(*this, *policy.lock);
   if (policy.concurrency) plan_concurrency(*this, *policy.concurrency);
   if (policy.max_cpu) shedder = std::make_unique<CpuShedder>(*policy.max_cpu, runtime().cpu_load());

@@ -25,11 +25,12 @@ namespace sluice::detail {
 /// What the plans made under one set of options share.
 struct Context {
   Context(const EngineOptions& options, std::shared_ptr<Runtime> running)
-      : runtime(std::move(running)), keys(options), apps(options.apps) {}
+      : runtime(std::move(running)), keys(options), apps(options.apps), store(options.store) {}
 
   std::shared_ptr<Runtime> runtime;
   KeySettings keys;
   Apps apps;
+  StoreOptions store;
 };
 
 /// A limit at one count.

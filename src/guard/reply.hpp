@@ -25,13 +25,13 @@ class ReplyWriter {
   /// `envelope` may be null.
   [[nodiscard]] HttpReply refusal(const Permit& permit, const Envelope* envelope,
                                   std::string_view origin) const;
+  void append_cors(std::string_view origin, std::string& headers) const;
   void append_admitted(const Permit& permit, std::string_view origin, std::string& headers) const;
   /// Adds the headers that depend on the request at hand.
   void complete_fallback(HttpReply& reply, const Permit& permit, const Rejection& cause,
                          std::string_view origin) const;
 
  private:
-  void append_cors(std::string_view origin, std::string& headers) const;
   /// For a reply that was made for an earlier request. `marks` names the headers that say so.
   void adapt_cors(std::string_view origin, std::string_view marks, std::string& headers) const;
   void append_quota(const Quota& quota, std::string& headers) const;

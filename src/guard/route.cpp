@@ -246,6 +246,10 @@ HttpReply Route::refusal(const Permit& permit, std::string_view origin) const {
                                        origin);
 }
 
+void Route::append_cors_headers(std::string_view origin, std::string& headers) const {
+  impl_->rules->replies.append_cors(origin, headers);
+}
+
 void Route::append_quota_headers(const Permit& permit, std::string_view origin,
                                  std::string& headers) const {
   impl_->rules->replies.append_admitted(permit, origin, headers);

@@ -79,4 +79,9 @@ struct Route::Impl {
   detail::BodyState body = detail::BodyState::readable;
 };
 
+/// For the parts of the library that build on a route.
+struct detail::RouteAccess {
+  static const Route::Impl& of(const Route& route) { return *route.impl_; }
+};
+
 }  // namespace sluice

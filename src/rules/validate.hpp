@@ -29,6 +29,8 @@ void validate(const Failure& failure);
 void validate(const Idempotent& idempotent);
 void validate(const Lock& lock);
 void validate(const Concurrency& concurrency);
+/// For a policy that has `defer`.
+void validate_defer(const Policy& policy, const StoreOptions& store);
 /// That locks of one name can meet.
 void validate_lock_names(const std::map<std::string, Policy>& policies);
 void validate(const StoreOptions& store);

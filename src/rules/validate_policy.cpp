@@ -133,6 +133,7 @@ void validate(std::string_view name, const Policy& policy, const EngineOptions& 
     if (policy.lock) within("lock", [&] { validate(*policy.lock); });
     if (policy.signature)
       within("signature", [&] { validate_signature(*policy.signature, options); });
+    if (policy.defer) within("defer", [&] { validate_defer(policy, options.store); });
     if (policy.failure) within("failure", [&] { validate(*policy.failure); });
     if (policy.concurrency) within("concurrency", [&] { validate(*policy.concurrency); });
     if (policy.max_cpu && !(*policy.max_cpu > 0 && *policy.max_cpu < 1)) {

@@ -98,6 +98,7 @@ void read(const Value& value, Policy& out) {
                          {"lock", out.lock},
                          {"failure", out.failure},
                          {"concurrency", out.concurrency},
+                         {"defer", out.defer},
                          {"max_cpu", out.max_cpu},
                          {"deny", out.deny, read_callers},
                          {"allow", out.allow, read_allowed},

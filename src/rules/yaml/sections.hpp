@@ -23,6 +23,7 @@ void read(const Value& value, Failure& out);
 void read(const Value& value, Idempotent& out);
 void read(const Value& value, Lock& out);
 void read(const Value& value, Concurrency& out);
+void read(const Value& value, Defer& out);
 void read(const Value& value, StoreOptions& out);
 void read(const Value& value, UserSource& out);
 void read(const Value& value, Signature& out);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <utility>
 
 #include "text/ascii.hpp"
@@ -32,16 +31,6 @@ bool ran_nothing(std::string_view error) {
       "OOM ",         "BUSY ",    "LOADING ",    "READONLY ", "MASTERDOWN ",
       "CLUSTERDOWN ", "MISCONF ", "NOREPLICAS ", "NOPERM ",   "NOAUTH "};
   return std::ranges::any_of(codes, [&](std::string_view code) { return has_code(error, code); });
-}
-
-/// The server in "MOVED 3999 host:6381", whose host may be empty or an IPv6 address.
-Endpoint redirection_target(std::string_view error, const Endpoint& source) {
-  const std::string_view address = error.substr(error.rfind(' ') + 1);
-  const std::size_t colon = std::min(address.rfind(':'), address.size());
-  Endpoint target{colon == 0 ? source.host : std::string(address.substr(0, colon)), source.port};
-  if (colon < address.size())
-    std::from_chars(address.begin() + colon + 1, address.end(), target.port);
-  return target;
 }
 
 }  // namespace

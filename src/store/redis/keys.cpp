@@ -72,6 +72,8 @@ std::uint16_t slot_of(std::string_view key) {
   return crc16(key) % slot_count;
 }
 
+std::string escaped_name(std::string_view name) { return escaped(name); }
+
 std::string key_root(std::string_view prefix) { return fmt::format("{}:v1:", prefix); }
 
 std::string channel_of(std::string_view key) {

@@ -20,6 +20,9 @@ inline constexpr int slot_count = 16384;
 /// "PREFIX:v1:", with which every key of this format begins.
 [[nodiscard]] std::string key_root(std::string_view prefix);
 
+/// A name as one segment of a key.
+[[nodiscard]] std::string escaped_name(std::string_view name);
+
 /// Redisson's names for the channel on which a lock's release is told, and for its fence's counter.
 [[nodiscard]] std::string channel_of(std::string_view key);
 [[nodiscard]] std::string fence_key_of(std::string_view key);

@@ -1,6 +1,7 @@
 #include "store/redis/topology.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <chrono>
 #include <utility>
 
@@ -32,6 +33,15 @@ Endpoint endpoint_of(const Reply& host, const Reply& port) {
 }
 
 }  // namespace
+
+Endpoint redirection_target(std::string_view error, const Endpoint& source) {
+  const std::string_view address = error.substr(error.rfind(' ') + 1);
+  const std::size_t colon = std::min(address.rfind(':'), address.size());
+  Endpoint target{colon == 0 ? source.host : std::string(address.substr(0, colon)), source.port};
+  if (colon < address.size())
+    std::from_chars(address.begin() + colon + 1, address.end(), target.port);
+  return target;
+}
 
 Topology::Topology(EventLoop& loop, const Settings& settings, std::function<void()> changed)
     : loop_(loop), settings_(settings), changed_(std::move(changed)), search_(loop), poll_(loop) {

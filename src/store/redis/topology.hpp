@@ -13,6 +13,9 @@
 
 namespace sluice::detail::redis {
 
+/// The server in "MOVED 3999 host:6381", whose host may be empty or an IPv6 address.
+[[nodiscard]] Endpoint redirection_target(std::string_view error, const Endpoint& source);
+
 /// Knows which server holds each hash slot: the one that was configured, the primary that Sentinels
 /// name, or a cluster's owner. Whether a server is part of a cluster is learnt from the server.
 class Topology {
