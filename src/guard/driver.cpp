@@ -142,6 +142,7 @@ Permit admit_blocking(std::span<const Applied> policies, const Call& call, Refun
   const Need need = hurry(admission, admission.read(policies, call), *runtime.store);
   if (need == Need::nothing) return admission.permit();
   require_may_block();
+  admission.group().is_awaited = need == Need::store;
   Permit permit = await<Permit>([&](auto give) {
     std::make_shared<Run>(std::move(admission), policies, call, give)->fetch(need);
   });

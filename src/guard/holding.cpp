@@ -4,7 +4,6 @@
 #include <exception>
 #include <utility>
 
-#include "guard/settlement.hpp"
 #include "thread/background.hpp"
 #include "thread/signal.hpp"
 
@@ -96,9 +95,9 @@ void Holding::renewed(const Group& group, Micros asked_at) {
   if (!is_finished_)
     return schedule_renewal(failed ? runtime_.scheduler.now() + renewal_period_ / 8
                                    : asked_at + renewal_period_);
-  const std::function<void()> settle = std::exchange(after_renewal_, nullptr);
+  const std::function<void()> go_on = std::exchange(after_renewal_, nullptr);
   lock.unlock();
-  settle();
+  go_on();
 }
 
 void Holding::leave_gates(const Judge& judge) {
@@ -117,24 +116,32 @@ void Holding::leave_gates(const Judge& judge) {
 
 void Holding::finish(HoldingPtr holding, const Judge& judge, std::optional<std::string_view> reply,
                      std::function<void()> done) {
+  settle(std::move(holding), judge, reply, std::move(done), Settlement::Caller::goes_on);
+}
+
+void Holding::finish(HoldingPtr holding, Outcome outcome, std::optional<std::string_view> reply) {
+  const auto judge = [outcome](const Plan&) { return ending_of(outcome); };
+  if (!may_block()) return finish(std::move(holding), judge, reply, [] {});
+  Signal finished;
+  settle(std::move(holding), judge, reply, [&finished] { finished.raise(); }, Settlement::Caller::blocks);
+  finished.wait();
+}
+
+void Holding::settle(HoldingPtr holding, const Judge& judge, std::optional<std::string_view> reply, std::function<void()> done, Settlement::Caller caller) {
   const std::shared_ptr<Holding> self = std::move(holding.release()->self_);
   self->leave_gates(judge);
-  auto settle = [settlement =
-                     std::make_shared<Settlement>(self->runtime_, self->order_, judge, reply),
-                 self, done = std::move(done)]() mutable {
-    settlement->carry_out([self, done = std::move(done)] { done(); });
-  };
+  const auto settlement = std::make_shared<Settlement>(self->runtime_, self->order_, judge, reply, [self, done = std::move(done)] { done(); });
   if (self->renewal_period_ > 0) {
     std::unique_lock lock(self->mutex_);
     self->is_finished_ = true;
     if (self->is_renewing_) {
-      self->after_renewal_ = std::move(settle);
+      self->after_renewal_ = [settlement] { settlement->carry_out(Settlement::Caller::goes_on); };
       return;
     }
     lock.unlock();
     self->runtime_.scheduler.cancel(self->renewal_);
   }
-  settle();
+  settlement->carry_out(caller);
 }
 
 void Holding::abandon() {
@@ -145,11 +152,7 @@ void Holding::abandon() {
   const Outcome outcome = !exceptions_                                ? Outcome::not_started
                           : std::uncaught_exceptions() > *exceptions_ ? Outcome::failure
                                                                       : Outcome::unknown;
-  const auto judge = [outcome](const Plan&) { return ending_of(outcome); };
-  if (!may_block()) return finish(HoldingPtr(this), judge, {}, [] {});
-  Signal finished;
-  finish(HoldingPtr(this), judge, {}, [&finished] { finished.raise(); });
-  finished.wait();
+  finish(HoldingPtr(this), outcome, {});
 }
 
 }  // namespace sluice::detail

@@ -14,6 +14,7 @@
 
 #include "guard/ending.hpp"
 #include "guard/order.hpp"
+#include "guard/settlement.hpp"
 
 namespace sluice::detail {
 
@@ -29,6 +30,8 @@ class Holding : public std::enable_shared_from_this<Holding> {
   /// `done`.
   static void finish(HoldingPtr holding, const Judge& judge, std::optional<std::string_view> reply,
                      std::function<void()> done);
+  /// The same, blocking unless this is a thread of the engine.
+  static void finish(HoldingPtr holding, Outcome outcome, std::optional<std::string_view> reply);
   /// For one that is dropped unfinished.
   void abandon();
 
@@ -43,6 +46,7 @@ class Holding : public std::enable_shared_from_this<Holding> {
   void hand_over();
 
  private:
+  static void settle(HoldingPtr holding, const Judge& judge, std::optional<std::string_view> reply, std::function<void()> done, Settlement::Caller caller);
   void schedule_renewal(Micros at);
   void renew();
   void renewed(const Group& group, Micros asked_at);

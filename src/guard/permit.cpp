@@ -3,8 +3,6 @@
 #include <sluice/permit.hpp>
 
 #include "guard/holding.hpp"
-#include "thread/background.hpp"
-#include "thread/signal.hpp"
 
 namespace sluice {
 
@@ -28,10 +26,7 @@ void Permit::finish(Outcome outcome, std::optional<std::string_view> reply,
 }
 
 void Permit::finish(Outcome outcome, std::optional<std::string_view> reply) {
-  if (!detail::may_block()) return finish(outcome, reply, [] {});
-  detail::Signal finished;
-  finish(outcome, reply, [&finished] { finished.raise(); });
-  finished.wait();
+  if (holding_) detail::Holding::finish(take_holding(), outcome, reply);
 }
 
 }  // namespace sluice

@@ -77,8 +77,8 @@ void release_doubtful(const Order& order) {
 
 Settlement::Settlement(Runtime& runtime, const Order& order,
                        const std::function<Ending(const Plan&)>& judge,
-                       std::optional<std::string_view> reply)
-    : runtime_(runtime), order_(order) {
+                       std::optional<std::string_view> reply, std::function<void()> done)
+    : runtime_(runtime), order_(order), done_(std::move(done)) {
   const Plan* judged = nullptr;
   Ending ending;
   const auto ending_for = [&](const Plan* plan) {
@@ -146,11 +146,10 @@ void Settlement::settle_charge(std::size_t index, Ending ending) {
   }
 }
 
-void Settlement::carry_out(std::function<void()> done) {
-  if (groups_.empty()) return done();
-  done_ = std::move(done);
+void Settlement::carry_out(Caller caller) {
+  if (groups_.empty()) return done_();
+  groups_.front()->is_awaited = caller == Caller::blocks && groups_.size() == 1;
   unanswered_ = groups_.size();
-  const std::shared_ptr<Settlement> alive = shared_from_this();
   for (const auto& group : groups_) send(*group);
 }
 

@@ -30,13 +30,15 @@ void release_doubtful(const Order& order);
 /// trip; only a ban takes a second.
 class Settlement : public std::enable_shared_from_this<Settlement> {
  public:
-  /// Borrows `order` until `carry_out` is done.
+  enum class Caller { blocks, goes_on };
+
+  /// Borrows `order` until it has called `done`.
   Settlement(Runtime& runtime, const Order& order, const std::function<Ending(const Plan&)>& judge,
-             std::optional<std::string_view> reply);
+             std::optional<std::string_view> reply, std::function<void()> done);
 
   /// Calls `done` once the store has answered or failed. What it failed to do for claims is tried
   /// again in the background, as that is safe to repeat; permits stay spent.
-  void carry_out(std::function<void()> done);
+  void carry_out(Caller caller);
 
  private:
   Group& group_for(Action action);

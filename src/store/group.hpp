@@ -131,6 +131,8 @@ struct Group {
   boost::container::small_vector<Claim, 1> claims;
   fmt::basic_memory_buffer<char, 256> text;
   GroupStatus status = GroupStatus::not_sent;
+  /// Whether its submitter will only block until it is settled, and so may as well do the work.
+  bool is_awaited = false;
   /// Set if claims may have been taken in the store though the group was not applied there.
   bool may_have_claimed = false;
 };

@@ -11,8 +11,10 @@
 
 namespace sluice::detail::redis {
 
-/// Counts in Redis. One thread of its own does all the I/O, so that every caller shares its
-/// connections and calls, and that thread calls `done`. It may be destroyed from there too.
+class Worker;
+
+/// Counts in Redis. One loop does all the I/O, so that every caller shares its connections and
+/// calls, and its thread calls `done`. The store may be destroyed from there too.
 class RedisStore final : public Store {
  public:
   /// Starts to connect. With a `clock`, that replaces Redis's, and keys are kept an hour longer,
@@ -31,7 +33,6 @@ class RedisStore final : public Store {
   [[nodiscard]] StoreStats stats() const override { return {}; }
 
  private:
-  class Worker;
 
   Duration grace_;
   std::string node_;

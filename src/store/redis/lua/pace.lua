@@ -9,7 +9,7 @@ local PACE, PACE_SIZE = '<dI4I4d', 24
 local function multiply_divide(a, b, extra, divisor)
   local whole, part = 0, 0
   local function add(number)
-    local remainder = math.fmod(number, divisor)
+    local remainder = fmod(number, divisor)
     whole, part = whole + (number - remainder) / divisor, part + remainder
     if part >= divisor then whole, part = whole + 1, part - divisor end
   end

@@ -2,6 +2,7 @@
 -- reads its reply. Every number is a whole one under 2^53, so that doubles hold it exactly.
 
 local call, pack, unpack_bytes, sub = redis.call, struct.pack, struct.unpack, string.sub
+local type, fmod = type, math.fmod
 
 -- ARGV[1] is a list of doubles: a header, the terms, then the groups.
 local input = { unpack_bytes('<' .. string.rep('d', #ARGV[1] / 8), ARGV[1]) }

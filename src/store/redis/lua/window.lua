@@ -81,7 +81,7 @@ local function window(value, terms, action, key)
     local width, due = input[terms + 5], excess > 0 and at + per or now
     if newest_at >= due or (width == 0 and newest_at + per > due) then
       newest = newest + cost
-    elseif due - newest_at < width and newest_at >= due - math.fmod(due, width) then
+    elseif due - newest_at < width and newest_at >= due - fmod(due, width) then
       if total == newest and excess <= 0 then at = due end
       newest_at, newest = due, newest + cost
     else

@@ -1,0 +1,97 @@
+#include "store/redis/worker.hpp"
+
+#include <chrono>
+#include <utility>
+
+namespace sluice::detail::redis {
+namespace {
+
+constexpr std::size_t max_jobs = 100'000;
+/// The loop stands still for at most twice this.
+constexpr std::chrono::milliseconds aside_time{5};
+
+}  // namespace
+
+Worker::Worker(const StoreOptions& options, LogSink log, std::shared_ptr<const Clock> clock)
+    : settings_(options), dispatcher_(loop_, settings_, std::move(log), std::move(clock), [this](std::size_t finished) { jobs_ -= finished; }) {}
+
+bool Worker::accept(Group& group, std::function<void()>& done) {
+  if (jobs_.load(std::memory_order_relaxed) >= max_jobs) return false;
+  auto job = std::make_unique<Job>(group, std::move(done));
+  std::unique_lock lock(mutex_);
+  // The caller's last job may still be counted, as its callback woke the caller.
+  came_alone_ = jobs_++ <= 1 && group.is_awaited && watches_ == 0;
+  if (driver_ == Driver::nobody && came_alone_) {
+    driver_ = Driver::caller;
+    lock.unlock();
+    drive(std::move(job));
+    return true;
+  }
+  recall_thread();
+  inbox_.push_back(std::move(job));
+  if (inbox_.size() > 1) return true;
+  lock.unlock();
+  loop_.post([this] { take_inbox(); });
+  return true;
+}
+
+void Worker::watch(std::string channel, std::uint16_t slot, std::function<void()> wake) {
+  const std::lock_guard lock(mutex_);
+  wake ? ++watches_ : --watches_;
+  came_alone_ = false;
+  recall_thread();
+  loop_.post([this, channel = std::move(channel), slot, wake = std::move(wake)] { dispatcher_.subscriptions().watch(channel, slot, wake); });
+}
+
+void Worker::run() {
+  while (!(closed_ && is_idle())) {
+    loop_.run_until([this] { return is_idle() && (closed_ || came_alone_); });
+    step_aside();
+  }
+}
+
+void Worker::close() {
+  const std::lock_guard lock(mutex_);
+  closed_ = true;
+  recall_thread();
+  loop_.post([] {});
+}
+
+void Worker::drive(std::unique_ptr<Job> job) {
+  taken_.push_back(std::move(job));
+  dispatcher_.start(taken_);
+  loop_.run_until([this] { return is_idle() || recalled_; });
+  const std::lock_guard lock(mutex_);
+  driver_ = Driver::nobody;
+  was_driven_ = true;
+  if (recalled_.exchange(false)) recall_thread();
+}
+
+void Worker::recall_thread() {
+  if (driver_ == Driver::caller) recalled_ = true;
+  if (driver_ != Driver::nobody) return;
+  driver_ = Driver::thread;
+  resumed_.notify_one();
+}
+
+void Worker::step_aside() {
+  std::unique_lock lock(mutex_);
+  if (!is_idle() || closed_ || !came_alone_) return;
+  driver_ = Driver::nobody;
+  while (!resumed_.wait_for(lock, aside_time, [this] { return driver_ == Driver::thread; })) {
+    if (driver_ == Driver::nobody && !std::exchange(was_driven_, false)) driver_ = Driver::thread;
+    if (driver_ == Driver::thread) break;
+  }
+  came_alone_ = false;
+}
+
+void Worker::take_inbox() {
+  {
+    const std::lock_guard lock(mutex_);
+    if (driver_ == Driver::caller) return loop_.post([this] { take_inbox(); });
+    taken_.swap(inbox_);
+  }
+  dispatcher_.start(taken_);
+}
+
+}  // namespace sluice::detail::redis
