@@ -150,7 +150,12 @@ void Settlement::carry_out(Caller caller) {
   if (groups_.empty()) return done_();
   groups_.front()->is_awaited = caller == Caller::blocks && groups_.size() == 1;
   unanswered_ = groups_.size();
-  for (const auto& group : groups_) send(*group);
+  const bool are_several = groups_.size() > 1;
+  for (const auto& group : groups_) {
+    group->is_corked = are_several;
+    send(*group);
+  }
+  if (are_several) runtime_.store->flush();
 }
 
 void Settlement::send(Group& group) {

@@ -133,6 +133,8 @@ struct Group {
   GroupStatus status = GroupStatus::not_sent;
   /// Whether its submitter will only block until it is settled, and so may as well do the work.
   bool is_awaited = false;
+  /// Whether it may be held back until `Store::flush`, to share a round trip with the next.
+  bool is_corked = false;
   /// Set if claims may have been taken in the store though the group was not applied there.
   bool may_have_claimed = false;
 };

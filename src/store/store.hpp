@@ -106,6 +106,8 @@ class Store {
   /// Settles the group and then calls `done`, on any thread. The group, its meters and its spaces
   /// must live until then.
   virtual void submit(Group& group, std::function<void()> done) = 0;
+  /// Sends the groups that were submitted corked.
+  virtual void flush() {}
 
   /// Calls `wake`, on any thread, once the watch is in place and then whenever the key may have
   /// been released. An empty `wake` ends the watch, though a call may still be on its way. A key

@@ -13,8 +13,7 @@ RedisStore::RedisStore(const StoreOptions& options, LogSink log, std::shared_ptr
     : grace_(clock ? std::chrono::hours(1) : Duration::zero()),
       node_(random_id().substr(1)),
       worker_(std::make_shared<Worker>(options, std::move(log), std::move(clock))),
-      thread_(start_background_thread("sluice-redis", [worker = worker_] { worker->run(); })) {
-}
+      thread_(start_background_thread("sluice-redis", [worker = worker_] { worker->run(); })) {}
 
 RedisStore::~RedisStore() {
   worker_->close();
@@ -33,6 +32,8 @@ bool RedisStore::try_execute(Group& group) {
   group.status = GroupStatus::not_sent;
   return worker_->is_down();
 }
+
+void RedisStore::flush() { worker_->flush(); }
 
 void RedisStore::watch(const ClaimSpace& space, std::string_view key, std::function<void()> wake) {
   KeyText text;

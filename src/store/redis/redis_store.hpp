@@ -29,11 +29,11 @@ class RedisStore final : public Store {
   std::shared_ptr<const ClaimSpace> space(ClaimSpec spec) override;
   bool try_execute(Group& group) override;
   void submit(Group& group, std::function<void()> done) override;
+  void flush() override;
   void watch(const ClaimSpace& space, std::string_view key, std::function<void()> wake) override;
   [[nodiscard]] StoreStats stats() const override { return {}; }
 
  private:
-
   Duration grace_;
   std::string node_;
   std::shared_ptr<Worker> worker_;

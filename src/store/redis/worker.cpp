@@ -13,7 +13,9 @@ constexpr std::chrono::milliseconds aside_time{5};
 }  // namespace
 
 Worker::Worker(const StoreOptions& options, LogSink log, std::shared_ptr<const Clock> clock)
-    : settings_(options), dispatcher_(loop_, settings_, std::move(log), std::move(clock), [this](std::size_t finished) { jobs_ -= finished; }) {}
+    : settings_(options),
+      dispatcher_(loop_, settings_, std::move(log), std::move(clock),
+                  [this](std::size_t finished) { jobs_ -= finished; }) {}
 
 bool Worker::accept(Group& group, std::function<void()>& done) {
   if (jobs_.load(std::memory_order_relaxed) >= max_jobs) return false;
@@ -29,10 +31,19 @@ bool Worker::accept(Group& group, std::function<void()>& done) {
   }
   recall_thread();
   inbox_.push_back(std::move(job));
-  if (inbox_.size() > 1) return true;
-  lock.unlock();
-  loop_.post([this] { take_inbox(); });
+  if (!group.is_corked) announce_inbox(lock);
   return true;
+}
+
+void Worker::flush() {
+  std::unique_lock lock(mutex_);
+  if (!inbox_.empty()) announce_inbox(lock);
+}
+
+void Worker::announce_inbox(std::unique_lock<std::mutex>& lock) {
+  const bool is_news = !std::exchange(is_announced_, true);
+  lock.unlock();
+  if (is_news) loop_.post([this] { take_inbox(); });
 }
 
 void Worker::watch(std::string channel, std::uint16_t slot, std::function<void()> wake) {
@@ -40,7 +51,9 @@ void Worker::watch(std::string channel, std::uint16_t slot, std::function<void()
   wake ? ++watches_ : --watches_;
   came_alone_ = false;
   recall_thread();
-  loop_.post([this, channel = std::move(channel), slot, wake = std::move(wake)] { dispatcher_.subscriptions().watch(channel, slot, wake); });
+  loop_.post([this, channel = std::move(channel), slot, wake = std::move(wake)] {
+    dispatcher_.subscriptions().watch(channel, slot, wake);
+  });
 }
 
 void Worker::run() {
@@ -89,6 +102,7 @@ void Worker::take_inbox() {
   {
     const std::lock_guard lock(mutex_);
     if (driver_ == Driver::caller) return loop_.post([this] { take_inbox(); });
+    is_announced_ = false;
     taken_.swap(inbox_);
   }
   dispatcher_.start(taken_);

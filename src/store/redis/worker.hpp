@@ -28,6 +28,7 @@ class Worker {
 
   /// False, leaving `done` as it was, if too many groups are waiting already.
   bool accept(Group& group, std::function<void()>& done);
+  void flush();
   void watch(std::string channel, std::uint16_t slot, std::function<void()> wake);
 
   /// For the loop's thread. Returns after `close`, once every job has finished.
@@ -41,6 +42,8 @@ class Worker {
   void drive(std::unique_ptr<Job> job);
   /// Under the lock.
   void recall_thread();
+  /// Releases the lock.
+  void announce_inbox(std::unique_lock<std::mutex>& lock);
   void step_aside();
   void take_inbox();
 
@@ -61,6 +64,7 @@ class Worker {
   /// While releases are listened for, the loop must not stand still.
   std::size_t watches_ = 0;
   Dispatcher::Jobs inbox_;
+  bool is_announced_ = false;
   /// Belongs to whoever runs the loop.
   Dispatcher::Jobs taken_;
 };

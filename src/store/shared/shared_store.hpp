@@ -24,6 +24,7 @@ class SharedStore final : public Store {
   std::shared_ptr<const ClaimSpace> space(ClaimSpec spec) override;
   bool try_execute(Group& group) override;
   void submit(Group& group, std::function<void()> done) override;
+  void flush() override { remote_->flush(); }
   void watch(const ClaimSpace& space, std::string_view key, std::function<void()> wake) override;
   [[nodiscard]] StoreStats stats() const override;
 
