@@ -13,6 +13,7 @@
 #include <sluice/limit.hpp>
 #include <sluice/limiter.hpp>
 #include <sluice/log.hpp>
+#include <sluice/method.hpp>
 #include <sluice/mutex.hpp>
 #include <sluice/outbound.hpp>
 #include <sluice/permit.hpp>

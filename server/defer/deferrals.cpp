@@ -65,9 +65,11 @@ Deferrals::Deferrals(SharedContext& shared, const Rules& rules)
     : presence_(std::make_shared<Presence>()) {
   for (const auto& [name, policy] : rules.policies) {
     if (!policy.defer || policy.match.empty()) continue;
-    deferrers_.emplace_back(shared.engine, name, [this, &shared](const Delivery& delivery) {
-      return send_to_upstream(shared, delivery, abandoned_);
-    });
+    const bool repeat_safe = policy.defer->repeat_safe;
+    deferrers_.emplace_back(shared.engine, name,
+                            [this, &shared, repeat_safe](const Delivery& delivery) {
+                              return send_to_upstream(shared, delivery, repeat_safe, abandoned_);
+                            });
   }
 }
 

@@ -3,6 +3,8 @@
 #include <deque>
 #include <future>
 
+#include <sluice/outbound.hpp>
+
 #include "http/head_parser.hpp"
 #include "http/message_writer.hpp"
 #include "net/ticker.hpp"
@@ -27,17 +29,26 @@ class Sending {
               {.method = head.method,
                .write = [this](Buffer& out, auto authority) { write(out, authority); }}) {}
 
-  DeliveryResult run(const std::atomic<bool>& abandoned) {
+  DeliveryResult run(bool repeat_safe, const std::atomic<bool>& abandoned) {
     while (!is_over() && !abandoned) {
       if (!advance()) context_.loop.turn();
     }
     if (status_ == 0) return {call_.has_sent() ? Outcome::unknown : Outcome::not_started};
+    // The reply would keep the idempotency key, which the repeat needs.
+    if (status_ >= 500 && repeat_safe) return {Outcome::unknown, status_};
     HttpResponse response{.status = status_, .headers = fields_};
     if (body_.done() && kept_.size() <= route_.wanted_reply_bytes()) response.body = kept_;
     const auto finished = std::make_shared<std::promise<void>>();
     route_.finish(delivery_.permit, response, [finished] { finished->set_value(); });
     finished->get_future().wait();
-    return {Outcome::success, status_};
+    if (status_ == 401 || status_ == 429) return {Outcome::not_started, status_};
+    return {status_ >= 500 ? Outcome::unknown : Outcome::success, status_};
+  }
+
+  /// After `run`, what the breaker is to count.
+  [[nodiscard]] AttemptResult attempt_result() const {
+    if (status_ != 0) return status_ >= 500 ? AttemptResult::failed : AttemptResult::success;
+    return call_.failure() ? AttemptResult::failed : AttemptResult::refused;
   }
 
  private:
@@ -104,20 +115,27 @@ class Sending {
 
 }  // namespace
 
-DeliveryResult send_to_upstream(SharedContext& shared, const Delivery& delivery,
+DeliveryResult send_to_upstream(SharedContext& shared, const Delivery& delivery, bool repeat_safe,
                                 const std::atomic<bool>& abandoned) {
   RequestHead head;
   if (delivery.route == nullptr || delivery.route->upstream() == nullptr ||
       parse_request(delivery.payload, head))
     return {Outcome::not_started};
   shared.rewriter.drop_connection_options(head);
+  std::optional<OutboundCall> attempt;
+  if (const Outbound* outbound = delivery.route->outbound()) {
+    if (attempt.emplace(*outbound).next().action != Step::Action::attempt)
+      return {Outcome::not_started};
+  }
   std::optional<Sending> sending;
   try {
     sending.emplace(shared, delivery, head);
   } catch (const std::system_error&) {
     return {Outcome::not_started};
   }
-  return sending->run(abandoned);
+  const DeliveryResult result = sending->run(repeat_safe, abandoned);
+  if (attempt) attempt->report(sending->attempt_result());
+  return result;
 }
 
 }  // namespace sluice::server

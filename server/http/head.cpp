@@ -12,9 +12,4 @@ bool Head::is_connection_option(std::string_view name) const {
   });
 }
 
-bool RequestHead::is_idempotent() const {
-  return method == "GET" || method == "HEAD" || method == "PUT" || method == "DELETE" ||
-         method == "OPTIONS" || method == "TRACE";
-}
-
 }  // namespace sluice::server

@@ -42,8 +42,6 @@ struct RequestHead : Head {
   bool expects_continue = false;
   /// Holds a target that is not part of the text.
   std::string target_storage;
-
-  [[nodiscard]] bool is_idempotent() const;
 };
 
 struct ReplyHead : Head {

@@ -161,11 +161,13 @@ void Exchange::turn_away(const Permit& permit) {
 }
 
 void Exchange::write_request(Buffer& out, std::string_view upstream_authority) const {
-  const Hop hop{.peer = peer_,
-                .from_trusted_proxy = route_->from_trusted_proxy(),
-                .upstream_authority = upstream_authority,
-                .target = route_->admitted_target(head_.target),
-                .reads_reply = admission_.needs_finish() && route_->wanted_reply_bytes() > 0};
+  const Hop hop{
+      .peer = peer_,
+      .from_trusted_proxy = route_->from_trusted_proxy(),
+      .upstream_authority = upstream_authority,
+      .target = route_->admitted_target(head_.target),
+      .reads_reply = (admission_.needs_finish() || route_->remembered_reply_bytes() > 0) &&
+                     route_->wanted_reply_bytes() > 0};
   context_.shared.rewriter.write(out, head_, hop);
   std::string& added = context_.added_headers;
   added.clear();

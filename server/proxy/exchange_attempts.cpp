@@ -1,6 +1,8 @@
 // An exchange's attempts at the upstream: breaker, retries, and what stands in for a failure.
 #include <utility>
 
+#include <sluice/method.hpp>
+
 #include "proxy/exchange.hpp"
 #include "text/ascii.hpp"
 
@@ -53,7 +55,7 @@ void Exchange::forward() {
 }
 
 bool Exchange::may_repeat() const {
-  return request_body_.done() && head_.is_idempotent() &&
+  return request_body_.done() && is_idempotent(request()) &&
          !(admission_.needs_finish() && route_->runs_once());
 }
 

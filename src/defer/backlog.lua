@@ -49,7 +49,7 @@ local function take_turn(call, key, spacing, wait)
 end
 
 local function join_line(call)
-  call.state, call.since, call.owner = 'queued', now, nil
+  call.state, call.since, call.owner, call.status, call.tries = 'queued', now, nil, nil, nil
   local serial = redis.call('HINCRBY', records, '#joined', 1)
   call.place = string.format('%s%016d%s', call.line, serial, call.id)
   redis.call('ZADD', lines, 0, call.place)
@@ -64,9 +64,9 @@ local function leave_line(call)
   if successor then redis.call('ZADD', due, 'NX', now, successor) end
 end
 
-local function set_aside(call)
+local function set_aside(call, status)
   leave_line(call)
-  call.state, call.doubtful = 'set_aside', true
+  call.state, call.doubtful, call.status = 'set_aside', true, status
   redis.call('ZADD', due, now + keep_aside, call.id)
   save(call)
 end
@@ -119,10 +119,10 @@ function actions.add(id, sealed, line, key, spacing, wait)
   return 1
 end
 
--- Returns how many calls it expired and set aside, then the next call that is due, if any.
+-- Returns the ids that it expired and set aside, each after a space, then the next call that is due, if any.
 function actions.take(owner)
   forget_old()
-  local expired, aside = 0, 0
+  local expired, aside = '', ''
   for _ = 1, batch do
     local id = redis.call('ZRANGEBYSCORE', due, 0, now, 'LIMIT', 0, 1)[1]
     if not id then break end
@@ -132,17 +132,17 @@ function actions.take(owner)
       redis.call('ZREM', due, id)
     elseif call.state == 'delivering' and not repeat_safe then
       set_aside(call)
-      aside = aside + 1
+      aside = aside .. ' ' .. id
     elseif not entry or call.state == 'set_aside' or now >= call.since + max_age then
       finish(call, 'expired')
-      expired = expired + 1
+      expired = expired .. ' ' .. id
     else
       -- An owner that is still named has crashed, perhaps holding the call's idempotency key.
       call.doubtful = call.doubtful or call.owner ~= nil
       call.state, call.owner = 'queued', owner
       save(call)
       redis.call('ZADD', due, now + lease, id)
-      return { expired, aside, id, entry[2][4], call.doubtful and 1 or 0 }
+      return { expired, aside, id, entry[2][4], call.doubtful and 1 or 0, call.tries or 0 }
     end
   end
   return { expired, aside }
@@ -167,6 +167,7 @@ function actions.postpone(id, owner, key, spacing, wait, doubtful)
   local call = owned(id, owner)
   if not call or call.state == 'set_aside' then return 0 end
   call.state, call.owner, call.doubtful = 'queued', nil, call.doubtful or doubtful == '1'
+  if doubtful == '1' then call.tries = (call.tries or 0) + 1 end
   save(call)
   take_turn(call, key, tonumber(spacing), tonumber(wait))
   return 1
@@ -176,7 +177,8 @@ end
 function actions.settle(id, owner, state, status)
   local call = owned(id, owner)
   if not call then return 0 end
-  if state == 'set_aside' then set_aside(call) else finish(call, state, tonumber(status)) end
+  status = tonumber(status)
+  if state == 'set_aside' then set_aside(call, status) else finish(call, state, status) end
   return 1
 end
 

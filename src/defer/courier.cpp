@@ -1,12 +1,15 @@
 #include "defer/courier.hpp"
 
 #include <algorithm>
+#include <system_error>
 
 #include <fmt/format.h>
 
 #include "defer/limit_keys.hpp"
 #include "guard/driver.hpp"
+#include "guard/ruleset.hpp"
 #include "key/random_id.hpp"
+#include "text/ascii.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -14,7 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 using State = Deferred::State;
 
-constexpr int parallel_deliveries = 8;
+constexpr std::size_t parallel_deliveries = 8;
 constexpr Duration poll_period = 100ms;
 constexpr Duration retry_pause = 1s;
 
@@ -22,6 +25,7 @@ Backlog::Action settle(const auto& taken, State state, int status) {
   return {"settle", taken.id, taken.owner, std::string(to_string(state)), std::to_string(status)};
 }
 
+/// Whether the attempt may have left a claim behind. Those that may are counted as tries.
 enum class Doubt { none, may_be_done };
 
 Backlog::Action postpone(const auto& taken, Duration wait, const LimitKeys::Key& key = {},
@@ -35,23 +39,24 @@ Backlog::Action postpone(const auto& taken, Duration wait, const LimitKeys::Key&
           doubt == Doubt::none ? "0" : "1"};
 }
 
-bool may_pass_later(const Rejection& rejection) {
-  return rejection.trigger || rejection.reason == Reason::locked ||
-         rejection.reason == Reason::unavailable;
+Duration back_off(std::int64_t tries) {
+  constexpr std::int64_t most_doublings = 6;
+  return retry_pause * (1 << std::min(tries, most_doublings));
+}
+
+bool may_pass_later(const Rejection& rejection, Duration max_age) {
+  if (rejection.reason == Reason::limited)
+    return (rejection.trigger || rejection.retry_after > 0s) && rejection.retry_after < max_age;
+  return rejection.reason == Reason::locked || rejection.reason == Reason::unavailable;
 }
 
 }  // namespace
 
 Courier::Courier(const Plan& plan, const Engine* engine, Backlog& backlog, const Seal& seal,
                  Deliver deliver)
-    : plan_(plan),
-      engine_(engine),
-      backlog_(backlog),
-      seal_(seal),
-      deliver_(std::move(deliver)),
-      working_(parallel_deliveries) {
-  for (int i = 0; i < parallel_deliveries; ++i) threads_.emplace_back([this] { work(); });
-  threads_.emplace_back([this] { renew_leases(); });
+    : plan_(plan), engine_(engine), backlog_(backlog), seal_(seal), deliver_(std::move(deliver)) {
+  const std::lock_guard lock(mutex_);
+  add_worker();
 }
 
 Courier::~Courier() { stop(); }
@@ -72,6 +77,28 @@ void Courier::warn(const std::string& line) {
   plan_.runtime().warn("defer", [&] { return fmt::format("policy {}: {}", plan_.name, line); });
 }
 
+void Courier::log_undelivered(std::string_view id, std::string_view fate) {
+  if (const LogSink& log = plan_.runtime().options.log)
+    log(LogLevel::warning, fmt::format("policy {}: deferred call {} {}", plan_.name, id, fate));
+}
+
+void Courier::add_worker() {
+  workers_.emplace_back([this] { work(); });
+  ++working_;
+}
+
+/// Sees that the leases are renewed, and that a worker is left to poll.
+void Courier::staff() {
+  try {
+    const std::lock_guard lock(mutex_);
+    if (!renewer_.joinable()) renewer_ = std::jthread([this] { renew_leases(); });
+    if (!stopping_ && held_.size() == workers_.size() && workers_.size() < parallel_deliveries)
+      add_worker();
+  } catch (const std::system_error& error) {
+    warn(fmt::format("a thread cannot be started: {}", error.what()));
+  }
+}
+
 void Courier::renew_leases() {
   std::unique_lock lock(mutex_);
   while (!changed_.wait_for(lock, plan_.policy.defer->lease / 3, [this] { return stopped(); })) {
@@ -81,6 +108,7 @@ void Courier::renew_leases() {
 
 void Courier::work() {
   while (const std::optional<Taken> taken = take()) {
+    staff();
     const Backlog::Action ending = attempt(*taken);
     while (!backlog_.run(ending).fault.empty() && pause(poll_period)) {
     }
@@ -101,20 +129,25 @@ std::optional<Courier::Taken> Courier::take() {
     Backlog::Answer answer = backlog_.run({"take", owner});
     if (std::exchange(last_fault_, answer.fault).empty() && !answer.fault.empty())
       warn("the backlog cannot be read: " + answer.fault);
-    if (answer.number(0) > 0) warn(fmt::format("deferred calls expired: {}", answer.number(0)));
-    if (answer.number(1) > 0)
-      warn(fmt::format("deferred calls set aside, as their node is gone: {}", answer.number(1)));
-    if (answer.parts.size() < 5) continue;
+    if (answer.parts.size() < 2) continue;
+    const auto log_each = [this](std::string_view ids, std::string_view fate) {
+      for (ids = trim_blanks(ids); !ids.empty();) log_undelivered(take_until(ids, ' '), fate);
+    };
+    log_each(answer.parts[0], "has expired");
+    log_each(answer.parts[1], "is set aside: its node is gone");
+    if (answer.parts.size() < 6) continue;
     const std::lock_guard lock(mutex_);
     held_[owner] = answer.parts[2];
-    return Taken{answer.parts[2], owner, std::move(answer.parts[3]), answer.number(4) != 0};
+    return Taken{answer.parts[2], owner, std::move(answer.parts[3]), answer.number(4) != 0,
+                 answer.number(5)};
   }
   return std::nullopt;
 }
 
-Backlog::Action Courier::set_aside(const Taken& taken, std::string_view cause) {
-  warn(fmt::format("deferred call {} is set aside: {}", taken.id, cause));
-  return settle(taken, State::set_aside, 0);
+Backlog::Action Courier::set_aside(const Taken& taken, std::string_view cause, int status) {
+  log_undelivered(taken.id, fmt::format("is set aside: {}{}", cause,
+                                        status == 0 ? "" : fmt::format(" ({})", status)));
+  return settle(taken, State::set_aside, status);
 }
 
 Backlog::Action Courier::attempt(const Taken& taken) {
@@ -127,17 +160,23 @@ Backlog::Action Courier::attempt(const Taken& taken) {
     route = engine_->route(*stored.call.http);
   }
   const Applied alone{.plan = &plan_};
-  Permit permit = route ? route->admit(*stored.call.http)
-                        : admit_blocking({&alone, 1}, stored.call, Refunds::always);
+  Permit permit = route
+                      ? RouteAccess::admit(*route, *stored.call.http, Strikes::waived)
+                      : admit_blocking({&alone, 1}, stored.call, Refunds::always, Strikes::waived);
   if (permit)
     return deliver(taken,
                    {taken.id, stored.call, stored.payload, permit, route ? &*route : nullptr});
 
   const Rejection& rejection = permit.rejection();
-  if (rejection.reason == Reason::duplicate && taken.is_doubtful)
-    return set_aside(taken, "an earlier attempt may hold its idempotency key");
-  if (!may_pass_later(rejection)) return settle(taken, State::refused, rejection.status());
-  if (rejection.trigger != Trigger::limit) return postpone(taken, retry_pause);
+  if (rejection.reason == Reason::duplicate) {
+    if (taken.is_doubtful)
+      return set_aside(taken, "an earlier attempt may hold its idempotency key");
+    log_undelivered(taken.id, "is refused as a duplicate");
+    return settle(taken, State::refused, rejection.status());
+  }
+  if (!may_pass_later(rejection, plan_.policy.defer->max_age))
+    return set_aside(taken, "it is no longer admitted", rejection.status());
+  if (rejection.reason != Reason::limited) return postpone(taken, retry_pause);
   const std::optional<Applied> policy = route ? deferring_policy(*route, plan_.name) : alone;
   return postpone(taken, rejection.retry_after > 0s ? rejection.retry_after : retry_pause,
                   policy ? LimitKeys(*policy, stored.call).refusing(rejection) : LimitKeys::Key{});
@@ -155,9 +194,15 @@ Backlog::Action Courier::deliver(const Taken& taken, const Delivery& delivery) {
   const bool repeats = result.outcome == Outcome::unknown && plan_.policy.defer->repeat_safe;
   // As a failure, so that the repeat finds its idempotency key free.
   delivery.permit.finish(repeats ? Outcome::failure : result.outcome);
-  if (repeats) return postpone(taken, retry_pause, {}, Doubt::may_be_done);
+  const bool is_turned_away = result.outcome == Outcome::not_started && result.status != 0;
+  if (is_turned_away && result.status == static_cast<int>(Reason::unauthorized))
+    return set_aside(taken, "its credentials are not accepted", result.status);
+  if (repeats || is_turned_away)
+    return postpone(taken, back_off(taken.tries), {}, Doubt::may_be_done);
   if (result.outcome == Outcome::not_started) return postpone(taken, retry_pause);
-  if (result.outcome == Outcome::unknown) return set_aside(taken, "its outcome is unknown");
+  if (result.outcome == Outcome::unknown)
+    return set_aside(taken, "its outcome is unknown", result.status);
+  if (result.outcome == Outcome::failure) log_undelivered(taken.id, "has failed");
   return settle(taken, result.outcome == Outcome::success ? State::delivered : State::failed,
                 result.status);
 }

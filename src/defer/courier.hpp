@@ -16,7 +16,8 @@
 
 namespace sluice::detail {
 
-/// The threads that take a backlog's due calls, admit them again and deliver them.
+/// The threads that take a backlog's due calls, admit them again and deliver them. There is only
+/// one until there is something to deliver.
 class Courier {
  public:
   /// Borrows all but `deliver`. Without an engine, calls that came by a route are set aside.
@@ -34,18 +35,26 @@ class Courier {
     std::string sealed;
     /// Whether an earlier attempt may have left a claim behind.
     bool is_doubtful;
+    /// How often it was sent in vain.
+    std::int64_t tries;
   };
 
+  /// With `mutex_` held.
+  void add_worker();
+  void staff();
   void work();
   void renew_leases();
   [[nodiscard]] std::optional<Taken> take();
   /// Each returns the action that records how the attempt ended.
   [[nodiscard]] Backlog::Action attempt(const Taken& taken);
   [[nodiscard]] Backlog::Action deliver(const Taken& taken, const Delivery& delivery);
-  [[nodiscard]] Backlog::Action set_aside(const Taken& taken, std::string_view cause);
+  [[nodiscard]] Backlog::Action set_aside(const Taken& taken, std::string_view cause,
+                                          int status = 0);
   /// Ends early if there is news. False if it is told to stop.
   bool pause(Duration time);
   void warn(const std::string& line);
+  /// Never held back as other warnings are, since it may be the only trace of an accepted call.
+  void log_undelivered(std::string_view id, std::string_view fate);
 
   const Plan& plan_;
   const Engine* engine_;
@@ -62,8 +71,10 @@ class Courier {
   bool has_news_ = false;
   /// The id of the call that each owner has.
   std::map<std::string, std::string> held_;
-  std::atomic<int> working_;
-  std::vector<std::jthread> threads_;
+  std::atomic<int> working_ = 0;
+  /// Started by a worker, so joined after them.
+  std::jthread renewer_;
+  std::vector<std::jthread> workers_;
 };
 
 }  // namespace sluice::detail

@@ -133,6 +133,7 @@ Need Admission::decide() {
 
 /// A limit that counts every call bans the key that it refuses.
 Need Admission::refuse_by_limits() {
+  if (strikes_ == Strikes::waived) return answer_by_limits();
   const auto& charges = order_.group.charges;
   for (std::size_t i = 1; i < charges.size(); ++i) {
     const Order::ChargeSource& source = order_.charges[i];

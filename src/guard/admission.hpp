@@ -38,7 +38,11 @@ class Admission {
   /// Whether a permit can give its quota back even if it holds nothing else.
   enum class Refunds { if_holding, always };
 
-  Admission(Runtime& runtime, Refunds refunds) : runtime_(&runtime), refunds_(refunds) {}
+  /// Whether a refusal may begin a ban. One that is in force holds either way.
+  enum class Strikes { counted, waived };
+
+  Admission(Runtime& runtime, Refunds refunds, Strikes strikes = Strikes::counted)
+      : runtime_(&runtime), refunds_(refunds), strikes_(strikes) {}
 
   Need read(std::span<const Applied> policies, const Call& call);
   Need answer(LookupAnswer answer);
@@ -88,6 +92,7 @@ class Admission {
 
   Runtime* runtime_;
   Refunds refunds_;
+  Strikes strikes_;
   Stage stage_ = Stage::reading;
   Findings findings_;
   /// Until `holding_` takes it.

@@ -136,9 +136,10 @@ LookupAnswer look_up_user(const Context& context, const Session& session) {
   return await<LookupAnswer>([&](auto give) { context.keys.lookup()->ask(session, give); });
 }
 
-Permit admit_blocking(std::span<const Applied> policies, const Call& call, Refunds refunds) {
+Permit admit_blocking(std::span<const Applied> policies, const Call& call, Refunds refunds,
+                      Strikes strikes) {
   Runtime& runtime = policies.front().plan->runtime();
-  Admission admission(runtime, refunds);
+  Admission admission(runtime, refunds, strikes);
   const Need need = hurry(admission, admission.read(policies, call), *runtime.store);
   if (need == Need::nothing) return admission.permit();
   require_may_block();

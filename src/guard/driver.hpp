@@ -12,9 +12,10 @@
 namespace sluice::detail {
 
 using Refunds = Admission::Refunds;
+using Strikes = Admission::Strikes;
 
 Permit admit_blocking(std::span<const Applied> policies, const Call& call,
-                      Refunds refunds = Refunds::if_holding);
+                      Refunds refunds = Refunds::if_holding, Strikes strikes = Strikes::counted);
 
 /// Borrows `policies` and `call` only until it returns.
 void admit_with_callback(std::span<const Applied> policies, const Call& call, AdmitCallback done,

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "guard/ending.hpp"
 #include "guard/reply.hpp"
 #include "guard/stored_reply.hpp"
 #include "guard/work_record.hpp"
@@ -72,6 +73,10 @@ bool is_inconclusive(int status) {
 
 }  // namespace
 
+bool may_hide_failure(const HttpResponse& response, const std::optional<Failure>& failure) {
+  return failure && response.status < 300 && ending_of(response, failure).work != Outcome::success;
+}
+
 PlannedFallback::PlannedFallback(const Fallback& given, const Context& context,
                                  std::vector<std::string> caller_headers)
     : context_(&context), caller_headers_(std::move(caller_headers)), when_(given.when) {
@@ -100,6 +105,9 @@ std::optional<Digest> PlannedFallback::key_of(const HttpRequest& request,
   // A lookup's answer may not be at hand, but the session that it is asked about is in the key.
   if (!context_->keys.lookup() && append_identity(reader, caller) != KeyStatus::found)
     return std::nullopt;
+  // A cookie proves nothing: many callers may send the same `lang=en`.
+  static const KeyExpression address("ip");
+  if (caller.size() == 0 && app.empty()) reader.append(address, OnMissing::shared, {}, caller);
   append_anonymous(reader, call, caller);
   Sha256 hash;
   hash.add_item(request.method).add_item(request.target).add_item(app).add_item(text_of(caller));

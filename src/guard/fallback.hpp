@@ -15,6 +15,10 @@
 
 namespace sluice::detail {
 
+/// Whether a 2xx reply is one that `failure` calls a failure, or cannot judge.
+[[nodiscard]] bool may_hide_failure(const HttpResponse& response,
+                                    const std::optional<Failure>& failure);
+
 /// A valid `Fallback`, compiled, with its last good replies. Thread-safe.
 class PlannedFallback {
  public:

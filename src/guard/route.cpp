@@ -140,13 +140,17 @@ std::optional<Rejection> Route::check_body_size(std::size_t bytes) {
   return impl_->check_body_size(bytes);
 }
 
-Permit Route::admit(const HttpRequest& request) {
+Permit detail::RouteAccess::admit(Route& route, const HttpRequest& request, Strikes strikes) {
   HttpRequest read = request;
-  if (auto rejection = impl_->prepare(read)) return Permit(std::move(*rejection));
-  const AppliedList policies = policies_to_charge(*impl_->rules, impl_->matched);
+  if (auto rejection = route.impl_->prepare(read)) return Permit(std::move(*rejection));
+  const AppliedList policies = policies_to_charge(*route.impl_->rules, route.impl_->matched);
   if (policies.empty()) return Permit(std::nullopt);
-  return detail::admit_blocking({policies.data(), policies.size()}, Call{.http = &read},
-                                detail::Refunds::always);
+  return admit_blocking({policies.data(), policies.size()}, Call{.http = &read}, Refunds::always,
+                        strikes);
+}
+
+Permit Route::admit(const HttpRequest& request) {
+  return detail::RouteAccess::admit(*this, request, detail::Strikes::counted);
 }
 
 void Route::admit(const HttpRequest& request, AdmitCallback done) {
@@ -274,6 +278,9 @@ std::size_t Route::remembered_reply_bytes() const {
 
 void Route::remember(const HttpRequest& request, const Permit& permit,
                      const HttpResponse& response) const {
+  for (const RouteMatch& match : impl_->matched.matches) {
+    if (detail::may_hide_failure(response, impl_->plan(match).policy.failure)) return;
+  }
   if (const auto* fallback = impl_->most_specific(&Ruleset::Exits::fallback))
     fallback->remember(request, permit.app(), response);
 }

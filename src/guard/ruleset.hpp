@@ -9,6 +9,7 @@
 #include <sluice/route.hpp>
 #include <sluice/rules.hpp>
 
+#include "guard/admission.hpp"
 #include "guard/fallback.hpp"
 #include "guard/plan.hpp"
 #include "guard/reply.hpp"
@@ -82,6 +83,7 @@ struct Route::Impl {
 /// For the parts of the library that build on a route.
 struct detail::RouteAccess {
   static const Route::Impl& of(const Route& route) { return *route.impl_; }
+  static Permit admit(Route& route, const HttpRequest& request, Admission::Strikes strikes);
 };
 
 }  // namespace sluice

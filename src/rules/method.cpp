@@ -6,6 +6,8 @@
 #include <charconv>
 #include <string>
 
+#include <sluice/method.hpp>
+
 #include "key/form.hpp"
 #include "key/headers.hpp"
 #include "key/multipart.hpp"
@@ -142,3 +144,10 @@ Preflight read_preflight(const HttpRequest& request) {
 }
 
 }  // namespace sluice::detail
+
+bool sluice::is_idempotent(const HttpRequest& request) {
+  static const detail::Methods idempotent = detail::methods_in("GET,HEAD,PUT,DELETE,OPTIONS,TRACE");
+  // Only the body of a POST can name a method, so no body is read.
+  return (detail::method_named(request.method) & idempotent) != 0 &&
+         (detail::method_overrides(request, 0).named & ~idempotent) == 0;
+}

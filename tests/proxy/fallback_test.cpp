@@ -73,6 +73,27 @@ TEST_F(Fallbacks, NeverGiveOneCallersReplyToAnother) {
   }
 }
 
+TEST_F(Fallbacks, FollowOnlyAVerifiedUserToAnotherAddress) {
+  serve(stale, "user: {header: X-Who}");
+  const auto from = [](const std::string& host, const std::string& more = "") {
+    return "Cookie: lang=en\r\nX-Forwarded-For: 192.0.2." + host + "\r\n" + more;
+  };
+  begin("GET /", from("1")).reply(200, "mine");
+  EXPECT_EQ(begin("GET /", from("2")).reply(500).status(), 500);
+  EXPECT_EQ(begin("GET /", from("1")).reply(500).body, "mine");
+  begin("GET /", from("1", "X-Who: ann\r\n")).reply(200, "ann's");
+  EXPECT_EQ(begin("GET /", from("2", "X-Who: ann\r\n")).reply(500).body, "ann's");
+}
+
+TEST_F(Fallbacks, NeverKeepWhatThePolicyCallsAFailure) {
+  serve(stale + ", failure: {json: code, not: 0}");
+  Work good = begin("GET /", "Accept-Encoding: gzip\r\n");
+  EXPECT_FALSE(good.request.header("Accept-Encoding") == "gzip");
+  good.reply(200, R"({"code":0})");
+  begin("GET /").reply(200, R"({"code":7})");
+  EXPECT_EQ(begin("GET /").reply(500).body, R"({"code":0})");
+}
+
 TEST_F(Fallbacks, ForgetAReplyThatALaterOneForbidsOrRevokes) {
   serve(stale);
   const auto is_kept_after = [&](int status, const std::string& body, const std::string& headers) {

@@ -37,6 +37,16 @@ TEST_F(Retries, NeverRepeatWorkThatMayHaveBeenDone) {
   EXPECT_EQ(begin("PUT /").reply(503).status(), 503);
 }
 
+TEST_F(Retries, NeedEveryMethodThatARequestNamesToBeIdempotent) {
+  serve(retrying);
+  EXPECT_EQ(begin("GET /", "X-HTTP-Method-Override: POST\r\n").reply(503).status(), 503);
+  EXPECT_EQ(begin("PUT /?_method=PATCH").reply(503).status(), 503);
+  Work first = begin("PUT /?_method=delete");
+  first.upstream.send(reply_text(503));
+  await_attempt(10ms);
+  EXPECT_EQ(take(std::move(first.client)).reply(200).status(), 200);
+}
+
 TEST_F(Retries, RepeatAPostThatWasNeverSent) {
   const int port = free_port();
   serve("upstream: {url: '" + loopback_url(port) + "', retry: {backoff: 10ms}}");

@@ -81,6 +81,12 @@ TEST_F(Pooled, FailingUnderAGetIsInvisible) {
   EXPECT_EQ(read_message(client).body, "again");
 }
 
+TEST_F(Pooled, FailingUnderAGetThatNamesPostNeverHasItResent) {
+  lose(request_text("GET /lost?_method=POST"));
+  EXPECT_EQ(read_message(client).status(), 502);
+  EXPECT_FALSE(listener.pending());
+}
+
 TEST_F(Pooled, FailingUnderAPostNeverHasItResent) {
   lose(request_text("POST /lost", "", "data"));
   EXPECT_EQ(read_message(client).status(), 502);

@@ -18,7 +18,8 @@ constexpr std::string_view credentials = "Authorization: Bearer hunter2-token\r\
 
 /// `sluice serve` with one SMS in each `per`.
 struct Proxy {
-  Proxy(const RedisServer& redis, const std::string& upstream, std::string_view per)
+  Proxy(const RedisServer& redis, const std::string& upstream, std::string_view per,
+        std::string_view more_defer = "", std::string_view more_policies = "")
       : rules(files.write("rules.yaml", fmt::format(R"(listen: 127.0.0.1:{}
 upstream: {}
 trusted_proxies: []
@@ -29,10 +30,12 @@ policies:
   sms:
     match: /sms/**
     limits: [{{ key: global, count: 1, per: {} }}]
-    defer: {{ secret: {:s<32}, lease: 3s }}
+    defer: {{ secret: {:s<32}, lease: 3s{} }}
   bulk: {{ match: /sms/bulk, limits: [{{ key: global, count: 1, per: 1m }}] }}
+  {}
 )",
-                                                    port, upstream, redis.url(), per, ""))),
+                                                    port, upstream, redis.url(), per, "",
+                                                    more_defer, more_policies))),
         process({SLUICE_COMMAND, "serve", rules, "--threads", "1"}) {
     EXPECT_TRUE(wait_until([&] { return is_listening(port); })) << process.err();
   }
@@ -156,6 +159,92 @@ TEST(DeferringProxy, ADeliveryCutOffByAKillIsSetAsideForTheOperator) {
   EXPECT_TRUE(second.reports(location, "delivered"));
   EXPECT_EQ(deliveries, 2);
   EXPECT_EQ(ChildProcess({SLUICE_COMMAND, "deferred", second.rules, "--drop", id}).wait(), 1);
+}
+
+/// Answers with each of `statuses` in turn, and then with 200.
+TestUpstream answering(const std::vector<int>& statuses) {
+  return TestUpstream(
+      [statuses, next = std::make_shared<std::atomic<std::size_t>>()](const HttpMessage&) {
+        const std::size_t turn = (*next)++;
+        return reply_text(turn < statuses.size() ? statuses[turn] : 200);
+      });
+}
+
+TEST(DeferringProxy, SetsAsideWhatTheUpstreamFailsOrNoLongerAuthorizes) {
+  for (const int status : {503, 401}) {
+    const RedisServer redis;
+    const TestUpstream upstream = answering({200, status});
+    const Proxy proxy(redis, upstream.url(), "30m");
+    const std::string location = proxy.defer_one();
+    skip_the_wait(redis, location);
+    EXPECT_TRUE(proxy.reports(location, fmt::format(R"("set_aside","status":{})", status)));
+    EXPECT_TRUE(
+        wait_until([&] { return proxy.process.err().find(id_of(location)) != std::string::npos; }));
+  }
+}
+
+TEST(DeferringProxy, RepeatsAfterA429OrA5xxThatIsSafeToRepeat) {
+  for (const auto& [status, more] : {std::pair(429, ""), {503, ", repeat_safe: true"}}) {
+    const RedisServer redis;
+    const TestUpstream upstream = answering({200, status});
+    const Proxy proxy(redis, upstream.url(), "30m", more);
+    const std::string location = proxy.defer_one();
+    EXPECT_TRUE(wait_until([&] {
+      if (upstream.requests().size() == 3) return true;
+      skip_the_wait(redis, location);
+      return false;
+    }));
+    EXPECT_TRUE(proxy.reports(location, R"("delivered","status":200)"));
+  }
+}
+
+/// Makes the call due, and waits until an attempt has put it off.
+bool is_postponed(const RedisServer& redis, const Proxy& proxy, const std::string& location) {
+  skip_the_wait(redis, location);
+  const std::string root = "sluice:v1:deferred:{sms}:";
+  return wait_until([&] {
+           return redis.ask_one({"ZSCORE", root + "due", id_of(location)}) != "0" &&
+                  redis.ask_one({"HGET", root + "records", id_of(location)}).find("owner") ==
+                      std::string::npos;
+         }) &&
+         proxy.reports(location, "queued");
+}
+
+TEST(DeferringProxy, DeliversNothingWhileTheBreakerIsOpen) {
+  const RedisServer redis;
+  const TestUpstream upstream = answering({503});
+  const Proxy proxy(redis,
+                    fmt::format("{{ url: '{}', breaker: {{ failure_count: 1, open_for: 10m }} }}",
+                                upstream.url()),
+                    "30m");
+  EXPECT_TRUE(is_postponed(redis, proxy, proxy.defer_one()));
+  EXPECT_EQ(upstream.requests().size(), 1);
+}
+
+TEST(DeferringProxy, ADeliveryBeginsNoBan) {
+  const RedisServer redis;
+  const TestUpstream upstream;
+  const Proxy proxy(
+      redis, upstream.url(), "30m", "",
+      "all: { match: [/sms/**, /other], limits: [{ key: ip, count: 2, per: 20m, ban: 1d }] }");
+  const std::string location = proxy.defer_one();
+  EXPECT_EQ(fetch(proxy.port, "GET /other").status(), 200);
+  const std::size_t keys = redis.ask({"KEYS", "sluice:v1:{all}:*"}).size();
+  EXPECT_TRUE(is_postponed(redis, proxy, location));
+  EXPECT_EQ(redis.ask({"KEYS", "sluice:v1:{all}:*"}).size(), keys);
+  // The caller's own request does begin one.
+  EXPECT_EQ(fetch(proxy.port, "GET /other").status(), 429);
+  EXPECT_GT(redis.ask({"KEYS", "sluice:v1:{all}:*"}).size(), keys);
+}
+
+TEST(DeferringProxy, SetsAsideWhatIsNoLongerAdmitted) {
+  const RedisServer redis;
+  const TestUpstream upstream;
+  const std::string location = Proxy(redis, upstream.url(), "30m").defer_one();
+  skip_the_wait(redis, location);
+  const Proxy stricter(redis, upstream.url(), "30m", "",
+                       "all: { match: /sms/send, deny: [127.0.0.1] }");
+  EXPECT_TRUE(stricter.reports(location, R"("set_aside","status":403)"));
 }
 
 TEST(DeferringProxy, WaitsForAnUpstreamThatIsDown) {

@@ -1,4 +1,5 @@
 #include <atomic>
+#include <filesystem>
 #include <regex>
 #include <stdexcept>
 
@@ -144,6 +145,39 @@ TEST(Defer, AWaitPastMaxAgeOrACountOfFailuresIsNotDeferred) {
   EXPECT_EQ(defer_one(counting), "");
 }
 
+TEST(Defer, ADeliveryWaitsForACountOfSuccesses) {
+  Node node(store_at(shared<RedisServer>().url()));
+  Policy policy = paced(200ms);
+  policy.limits.push_back({.key = "ip", .count = 2, .per = 2s, .counts = Counts::successes});
+  Deferrer idle(node.guard(policy), succeed);
+  idle.stop();
+  (void)defer_one(idle);
+  const std::string last = defer_one(idle);
+  if (last.empty()) GTEST_SKIP() << "too slow to defer two calls before the count was reached";
+  Deferrer deferrer(node.guard(policy), succeed);
+  EXPECT_TRUE(reaches(deferrer, last, State::delivered));
+}
+
+TEST(Defer, AnIdlePolicyHasOneThreadAndABusyOneDeliversInParallel) {
+  Node node(store_at(shared<RedisServer>().url()));
+  const Guard guard = node.guard(paced(200ms));
+  const auto threads = [] {
+    return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+  };
+  std::atomic<int> under_way = 0;
+  const auto before = threads();
+  Deferrer deferrer(guard, [&](const Delivery& delivery) {
+    ++under_way;
+    EXPECT_TRUE(wait_until([&] { return under_way == 3; }));
+    return succeed(delivery);
+  });
+  // The backlog's connection has threads of its own.
+  EXPECT_LT(threads() - before, 5);
+  std::string last;
+  for (const char* id : {"1", "2", "3"}) last = defer_one(deferrer, id);
+  EXPECT_TRUE(reaches(deferrer, last, State::delivered));
+}
+
 TEST(Defer, AnUnknownOutcomeIsSetAsideUntilTheOperatorRetries) {
   const StoreOptions store = store_at(shared<RedisServer>().url());
   Node node(store);
@@ -185,8 +219,9 @@ TEST(Defer, ACallThatCannotBeSentExpires) {
   policy.defer->max_age = 1s;
   Deferrer deferrer(node.guard(policy),
                     [](const Delivery&) { return DeliveryResult{Outcome::not_started}; });
-  EXPECT_TRUE(reaches(deferrer, defer_one(deferrer), State::expired));
-  EXPECT_TRUE(node.logs("expired"));
+  const std::string id = defer_one(deferrer);
+  EXPECT_TRUE(reaches(deferrer, id, State::expired));
+  EXPECT_TRUE(node.logs(id + " has expired"));
 }
 
 TEST(Defer, ADuplicateIsRefusedAtItsDelivery) {
@@ -198,6 +233,7 @@ TEST(Defer, ADuplicateIsRefusedAtItsDelivery) {
   for (int i = 0; i < 100 && id.empty(); ++i) id = defer_one(deferrer, std::to_string(i));
   ASSERT_TRUE(reaches(deferrer, id, State::refused));
   EXPECT_EQ(deferrer.find(id).call.value().status, 409);
+  EXPECT_TRUE(node.logs(id + " is refused"));
 }
 
 TEST(Defer, ACallThatACrashedNodeTookButNeverSentIsDelivered) {
