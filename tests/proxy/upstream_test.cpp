@@ -82,7 +82,7 @@ TEST_F(Pooled, FailingUnderAGetIsInvisible) {
 }
 
 TEST_F(Pooled, FailingUnderAGetThatNamesPostNeverHasItResent) {
-  lose(request_text("GET /lost?_method=POST"));
+  lose(request_text("GET /lost", "X-HTTP-Method-Override: POST\r\n"));
   EXPECT_EQ(read_message(client).status(), 502);
   EXPECT_FALSE(listener.pending());
 }

@@ -41,10 +41,10 @@ policies:
   }
 
   /// Posts until a request is deferred, and returns its `Location`.
-  [[nodiscard]] std::string defer_one() const {
+  [[nodiscard]] std::string defer_one(std::string_view headers = credentials) const {
     HttpMessage reply;
     for (int i = 0; i < 100 && reply.status() != 202; ++i)
-      reply = fetch(port, "POST /sms/send?to=1", credentials, "password=hunter2");
+      reply = fetch(port, "POST /sms/send?to=1", headers, "password=hunter2");
     return reply.header("Location").value_or("");
   }
   [[nodiscard]] bool reports(const std::string& location, const std::string& words) const {
@@ -161,22 +161,20 @@ TEST(DeferringProxy, ADeliveryCutOffByAKillIsSetAsideForTheOperator) {
   EXPECT_EQ(ChildProcess({SLUICE_COMMAND, "deferred", second.rules, "--drop", id}).wait(), 1);
 }
 
-/// Answers with each of `statuses` in turn, and then with 200.
-TestUpstream answering(const std::vector<int>& statuses) {
+/// Answers the first delivery with `status`, and all else with 200.
+TestUpstream answering_once(int status) {
   return TestUpstream(
-      [statuses, next = std::make_shared<std::atomic<std::size_t>>()](const HttpMessage&) {
-        const std::size_t turn = (*next)++;
-        return reply_text(turn < statuses.size() ? statuses[turn] : 200);
+      [status, used = std::make_shared<std::atomic<bool>>()](const HttpMessage& request) {
+        return reply_text(is_deferred(request) && !used->exchange(true) ? status : 200);
       });
 }
 
 TEST(DeferringProxy, SetsAsideWhatTheUpstreamFailsOrNoLongerAuthorizes) {
   for (const int status : {503, 401}) {
     const RedisServer redis;
-    const TestUpstream upstream = answering({200, status});
-    const Proxy proxy(redis, upstream.url(), "30m");
-    const std::string location = proxy.defer_one();
-    skip_the_wait(redis, location);
+    const TestUpstream upstream = answering_once(status);
+    const Proxy proxy(redis, upstream.url(), "300ms");
+    const std::string location = proxy.defer_one("Accept-Encoding: gzip\r\n");
     EXPECT_TRUE(proxy.reports(location, fmt::format(R"("set_aside","status":{})", status)));
     EXPECT_TRUE(
         wait_until([&] { return proxy.process.err().find(id_of(location)) != std::string::npos; }));
@@ -186,15 +184,11 @@ TEST(DeferringProxy, SetsAsideWhatTheUpstreamFailsOrNoLongerAuthorizes) {
 TEST(DeferringProxy, RepeatsAfterA429OrA5xxThatIsSafeToRepeat) {
   for (const auto& [status, more] : {std::pair(429, ""), {503, ", repeat_safe: true"}}) {
     const RedisServer redis;
-    const TestUpstream upstream = answering({200, status});
-    const Proxy proxy(redis, upstream.url(), "30m", more);
-    const std::string location = proxy.defer_one();
-    EXPECT_TRUE(wait_until([&] {
-      if (upstream.requests().size() == 3) return true;
-      skip_the_wait(redis, location);
-      return false;
-    }));
-    EXPECT_TRUE(proxy.reports(location, R"("delivered","status":200)"));
+    const TestUpstream upstream = answering_once(status);
+    const Proxy proxy(redis, upstream.url(), "300ms", more);
+    EXPECT_TRUE(
+        proxy.reports(proxy.defer_one("Accept-Encoding: gzip\r\n"), R"("delivered","status":200)"));
+    EXPECT_EQ(std::ranges::count_if(upstream.requests(), is_deferred), 2);
   }
 }
 
@@ -212,22 +206,24 @@ bool is_postponed(const RedisServer& redis, const Proxy& proxy, const std::strin
 
 TEST(DeferringProxy, DeliversNothingWhileTheBreakerIsOpen) {
   const RedisServer redis;
-  const TestUpstream upstream = answering({503});
+  const TestUpstream upstream([](const HttpMessage&) { return reply_text(503); });
+  const std::string location = Proxy(redis, upstream.url(), "30m").defer_one();
   const Proxy proxy(redis,
                     fmt::format("{{ url: '{}', breaker: {{ failure_count: 1, open_for: 10m }} }}",
                                 upstream.url()),
                     "30m");
-  EXPECT_TRUE(is_postponed(redis, proxy, proxy.defer_one()));
-  EXPECT_EQ(upstream.requests().size(), 1);
+  EXPECT_EQ(fetch(proxy.port, "GET /other").status(), 503);
+  EXPECT_TRUE(is_postponed(redis, proxy, location));
+  EXPECT_EQ(upstream.requests().size(), 2);
 }
 
 TEST(DeferringProxy, ADeliveryBeginsNoBan) {
   const RedisServer redis;
   const TestUpstream upstream;
+  const std::string location = Proxy(redis, upstream.url(), "30m").defer_one();
   const Proxy proxy(
       redis, upstream.url(), "30m", "",
-      "all: { match: [/sms/**, /other], limits: [{ key: ip, count: 2, per: 20m, ban: 1d }] }");
-  const std::string location = proxy.defer_one();
+      "all: { match: [/sms/**, /other], limits: [{ key: ip, count: 1, per: 20m, ban: 1d }] }");
   EXPECT_EQ(fetch(proxy.port, "GET /other").status(), 200);
   const std::size_t keys = redis.ask({"KEYS", "sluice:v1:{all}:*"}).size();
   EXPECT_TRUE(is_postponed(redis, proxy, location));
