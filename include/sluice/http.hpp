@@ -32,6 +32,8 @@ struct HttpResponse {
   std::span<const Field> headers{};
   /// The whole body without its chunk framing; unset if it was not all kept.
   std::optional<std::string_view> body{};
+  /// Set, with 504, if no reply came in time, so that the work may still be going on.
+  bool timed_out = false;
 };
 
 /// A reply that Sluice makes itself, or has stored.

@@ -109,7 +109,8 @@ void Exchange::fail_upstream() {
 void Exchange::fail(Rejection cause) {
   const std::optional<HttpReply> fallback =
       route_->fallback(request(), *admission_.permit(), cause);
-  admission_.finish({.status = cause.status()}, task_);
+  admission_.finish(
+      {.status = cause.status(), .timed_out = cause.reason == Reason::upstream_timeout}, task_);
   fallback ? answer(*fallback) : refuse(std::move(cause));
 }
 

@@ -11,6 +11,7 @@ namespace sluice::detail {
 using Need = Admission::Need;
 
 Need Admission::read(std::span<const Applied> policies, const Call& call) {
+  findings_.dry_run.clear();
   switch (read_call(policies, call, findings_, order_)) {
     case Intake::refused:
       stage_ = Stage::deciding;
@@ -69,7 +70,7 @@ Permit Admission::permit() {
   if (findings_.rejection) return Permit(std::move(*findings_.rejection), quota_);
   Permit permit(quota_);
   if (!findings_.app.empty()) permit.app_ = std::move(findings_.app);
-  permit.dry_run_ = std::move(dry_run_);
+  permit.dry_run_ = std::move(findings_.dry_run);
   permit.fence_ = fence_;
   if (holding_) holding_->hand_over();
   permit.holding_ = std::move(holding_);
@@ -187,6 +188,7 @@ Need Admission::refuse_by_claim(std::size_t index) {
   const bool can_wait = source.role == Role::lock || source.role == Role::place;
   if (!can_wait || now - *waiting_since_ >= source.span) return refuse(claim_taken(order_, index));
 
+  order_.longest_wait = std::max(order_.longest_wait, source.span);
   // Nothing was spent but the nonces, so the rest is asked for again, whole.
   wake_at_ = std::min(*waiting_since_ + source.span, now + order_.group.claims[index].time_left);
   for (; order_.claims.front().role == Role::nonce; --index) {
@@ -209,7 +211,8 @@ Need Admission::admit() {
     const auto& [plan, limit, meters] = order_.charges[i];
     if (limit->given.dry_run && !charge.reading.fits) {
       const std::string label = plan->name + "/" + limit->label;
-      if (dry_run_.empty() || dry_run_.back() != label) dry_run_.push_back(label);
+      std::vector<std::string>& named = findings_.dry_run;
+      if (named.empty() || named.back() != label) named.push_back(label);
     }
     if (limit->given.dry_run || meters == nullptr || charge.venue == Venue::waived) continue;
     const Rule& rule = charge.meter->spec().rule;

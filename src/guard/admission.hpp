@@ -100,7 +100,6 @@ class Admission {
   std::unique_ptr<Group> bans_;
   HoldingPtr holding_;
   std::optional<Quota> quota_;
-  std::vector<std::string> dry_run_;
   std::int64_t fence_ = 0;
 
   /// When the store was last asked, and when the present kind of wait began.

@@ -68,6 +68,7 @@ Ending ending_of(Outcome outcome) { return {outcome, outcome, outcome == Outcome
 Ending ending_of(const HttpResponse& response, const std::optional<Failure>& failure) {
   const int status = response.status;
   const bool is_dropped = status == 502 || status == 503 || status == 504;
+  if (response.timed_out) return {.is_dropped = true, .may_go_on = true};
   if (failure && has_status(*failure, status))
     return {Outcome::failure, Outcome::failure, false, is_dropped};
   // An error page may say anything, whatever became of the work.
@@ -75,6 +76,9 @@ Ending ending_of(const HttpResponse& response, const std::optional<Failure>& fai
   const std::optional<bool> failed = failure ? says_failure(*failure, response) : false;
   if (failed == true) return {Outcome::failure, Outcome::failure};
   if (status >= 400) return {Outcome::failure, failed ? Outcome::not_started : Outcome::unknown};
+  // These send the same request elsewhere, so nothing was tried. A 301 is not always used so.
+  if (status == 307 || status == 308) return {Outcome::failure, Outcome::not_started};
+  if (status == 301) return {Outcome::success, Outcome::not_started};
   return failed ? Ending{Outcome::success, Outcome::success, status < 300} : Ending{};
 }
 

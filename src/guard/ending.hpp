@@ -19,6 +19,8 @@ struct Ending {
   bool is_received = false;
   /// For an adaptive cap: whether it timed out or failed as an overloaded service does.
   bool is_dropped = false;
+  /// Whether the work may not have ended, so that its lock must be left to lapse.
+  bool may_go_on = false;
 };
 
 [[nodiscard]] Ending ending_of(Outcome outcome);

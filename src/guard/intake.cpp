@@ -6,7 +6,9 @@
 
 #include "guard/refusals.hpp"
 #include "guard/work_record.hpp"
+#include "key/headers.hpp"
 #include "key/key_text.hpp"
+#include "rules/spelling.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -168,6 +170,8 @@ class CallReader {
         // A dry run refuses nothing, and a bad signature leaves `app` missing.
         const bool is_excused =
             limit.given.dry_run || (findings_.rejection && limit.key.uses(FieldKind::app));
+        if (status == KeyStatus::refused && limit.given.dry_run)
+          findings_.dry_run.push_back(plan.name + "/" + limit.label);
         if (status == KeyStatus::skipped || (status == KeyStatus::refused && is_excused)) continue;
         go_on(plan, status);
         if (status == KeyStatus::refused) findings_.rejection->limit = limit.label;
@@ -199,6 +203,11 @@ class CallReader {
                               .shard = shard,
                               .cost = limit.given.cost * call_.cost});
     order_.charges.push_back({&plan, &limit, meters});
+    if (limit.given.clear_on_success && call_.http != nullptr && !plan.policy.match.empty()) {
+      order_.may_clear &= std::ranges::any_of(plan.policy.match, [&](const std::string& pattern) {
+        return is_spelt_as(pattern, *call_.http);
+      });
+    }
     if (limit.ban) {
       group_.charges.push_back({.meter = limit.ban.get(), .subject = subject, .shard = shard});
       order_.charges.push_back({&plan, &limit, nullptr});
@@ -225,12 +234,12 @@ class CallReader {
     const KeyExpression& key = *plan.idempotent.key;
     KeyBuffer caller;
     if (!go_on(plan, append_identity(reader_, caller))) return false;
-    const bool is_known = caller.size() > 0;
-    const bool is_scoped = is_known || key.uses(FieldKind::request);
-    if (!is_known && (is_scoped || rule.replay)) append_anonymous(reader_, call_, caller);
+    const std::size_t identity_size = caller.size();
+    const bool scopes_by_caller = key.uses(FieldKind::request);
+    if (scopes_by_caller || rule.replay) append_unverified(reader_, call_, caller);
 
     const std::size_t start = group_.keep(plan.idempotent.root).offset;
-    if (is_scoped) group_.keep(text_of(caller));
+    group_.keep(text_of(caller).substr(0, scopes_by_caller ? caller.size() : identity_size));
     if (!go_on(plan, reader_.append(key, OnMissing::reject, policy.pattern, group_.text)))
       return false;
     const Micros window = to_micros(rule.window);
@@ -240,7 +249,10 @@ class CallReader {
                 .lifetime = window + work_lease};
     static const KeyExpression whole_request("request");
     KeyBuffer payload;
-    if (rule.replay) reader_.append(whole_request, OnMissing::reject, {}, payload);
+    if (rule.replay) {
+      reader_.append(whole_request, OnMissing::reject, {}, payload);
+      payload.append(find_header(headers_of(call_), "Host").text);
+    }
     claim.record = group_.keep(running_record(text_of(payload), text_of(caller)));
     add_claim(claim, {&plan, Role::idempotent, window});
     return true;

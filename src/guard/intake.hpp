@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include <sluice/call.hpp>
 #include <sluice/permit.hpp>
@@ -24,6 +25,8 @@ struct Findings {
   std::optional<Session> session;
   /// The app whose signature verified.
   std::string app;
+  /// As `Permit::dry_run`.
+  std::vector<std::string> dry_run;
   std::optional<Rejection> rejection;
 };
 

@@ -64,6 +64,11 @@ struct Order {
   std::vector<GateRequest> gates;
   /// Whether any of its plans `is_elaborate`.
   bool is_elaborate = false;
+  /// False if the request matched only by a spelling that may have reached another handler, whose
+  /// success says nothing of this one's.
+  bool may_clear = true;
+  /// If it has waited for a claim, the longest that such a call may.
+  Micros longest_wait = 0;
 };
 
 }  // namespace sluice::detail

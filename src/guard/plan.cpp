@@ -131,6 +131,8 @@ void plan_signature(Plan& plan, const Signature& signature) {
 void plan_lock(Plan& plan, const Lock& lock) {
   const bool foreign = lock.naming != LockNaming::sluice;
   plan.lock.space = plan.runtime().store->space({ClaimKind::lock, "\nlocks", foreign});
+  // So that a client that is slow to send a body does not hold the lock meanwhile.
+  plan.wants_body = true;
   const KeyExpression key(lock.key, lock_key_use(lock.naming));
   if (key.text() != "global") plan.lock.key = key;
   plan.lock.root =

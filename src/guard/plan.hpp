@@ -94,7 +94,7 @@ struct Plan : std::enable_shared_from_this<Plan> {
   Gate::Cap cap;
   std::unique_ptr<CpuShedder> shedder;
 
-  /// Whether a request with an unread body must be refused, and whether a dry run would read it.
+  /// Whether a request with an unread body must be refused, and whether it is read if it fits.
   bool needs_body = false;
   bool wants_body = false;
   /// Whether it has more than limits that are decided once and for all.

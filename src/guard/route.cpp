@@ -246,8 +246,13 @@ void Route::finish(Permit& permit, const HttpResponse& response, std::function<v
 }
 
 HttpReply Route::refusal(const Permit& permit, std::string_view origin) const {
-  return impl_->rules->replies.refusal(permit, impl_->most_specific(&Ruleset::Exits::envelope),
-                                       origin);
+  // A webhook's sender reads only the status, and would take an envelope's 200 for a delivery.
+  const bool is_webhook = std::ranges::any_of(impl_->matched.matches, [&](const RouteMatch& match) {
+    const auto& verifier = impl_->rules->policies[match.policy].plan->verifier;
+    return verifier && verifier->redelivers();
+  });
+  return impl_->rules->replies.refusal(
+      permit, is_webhook ? nullptr : impl_->most_specific(&Ruleset::Exits::envelope), origin);
 }
 
 void Route::append_cors_headers(std::string_view origin, std::string& headers) const {

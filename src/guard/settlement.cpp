@@ -103,6 +103,7 @@ Group& Settlement::group_for(Action action) {
 void Settlement::settle_claim(std::size_t index, Ending ending,
                               std::optional<std::string_view> reply) {
   const auto& [plan, role, span] = order_.claims[index];
+  if (role == Role::lock && ending.may_go_on) return;
   Claim claim = order_.group.claims[index];
   bool is_kept = role == Role::delivery && ending.is_received;
   if (role == Role::idempotent) {
@@ -115,7 +116,8 @@ void Settlement::settle_claim(std::size_t index, Ending ending,
   const bool is_known = ending.work != Outcome::unknown;
   claim.record = group.keep(
       with_state(order_.group.view(claim.record), is_known ? WorkState::done : WorkState::unknown));
-  claim.lifetime = span;
+  // A duplicate that came while this call waited may be waiting still.
+  claim.lifetime = std::max(span, order_.longest_wait);
   if (role == Role::idempotent && is_known && reply && plan->policy.idempotent->replay &&
       reply->size() <= plan->policy.idempotent->max_reply) {
     const std::size_t start = group.keep("+").offset;
@@ -134,7 +136,7 @@ void Settlement::settle_charge(std::size_t index, Ending ending) {
                  .shard = charge.shard,
                  .cost = charge.cost,
                  .venue = charge.venue};
-  if (limit->given.clear_on_success && ending.attempt == Outcome::success) {
+  if (limit->given.clear_on_success && order_.may_clear && ending.attempt == Outcome::success) {
     group_for(Action::clear).charges.push_back(charge);
     if (settled.meter != nullptr) group_for(Action::clear).charges.push_back(settled);
   } else if (!stays_charged(limit->given.counts, ending)) {

@@ -22,6 +22,22 @@ void append_short_digest(std::string& out, std::string_view text) {
   out.append(digest.begin(), digest.begin() + digest_size);
 }
 
+/// False if there are none.
+bool append_credentials(const Call& call, KeyBuffer& out) {
+  std::optional<Sha256> hash;
+  for (const std::string_view name : credential_headers) {
+    for (const Field& header : headers_of(call)) {
+      if (!equals_ignoring_case(header.name, name) || header.value.empty()) continue;
+      (hash ? *hash : hash.emplace()).add_item(name).add_item(header.value);
+    }
+  }
+  if (!hash) return false;
+  out.append(std::string_view("credentials="));
+  append_digest(out, hash->finish());
+  out.push_back(':');
+  return true;
+}
+
 }  // namespace
 
 KeyStatus append_identity(KeyReader& reader, KeyBuffer& out) {
@@ -37,18 +53,16 @@ KeyStatus append_identity(KeyReader& reader, KeyBuffer& out) {
 }
 
 void append_anonymous(KeyReader& reader, const Call& call, KeyBuffer& out) {
-  std::optional<Sha256> hash;
-  for (const std::string_view name : credential_headers) {
-    for (const Field& header : headers_of(call)) {
-      if (!equals_ignoring_case(header.name, name) || header.value.empty()) continue;
-      (hash ? *hash : hash.emplace()).add_item(name).add_item(header.value);
-    }
-  }
+  if (append_credentials(call, out)) return;
   static const KeyExpression address("ip");
-  out.append(std::string_view(hash ? "credentials=" : "ip="));
-  hash ? append_digest(out, hash->finish())
-       : void(reader.append(address, OnMissing::shared, {}, out));
+  out.append(std::string_view("ip="));
+  reader.append(address, OnMissing::shared, {}, out);
   out.push_back(':');
+}
+
+void append_unverified(KeyReader& reader, const Call& call, KeyBuffer& identity) {
+  if (identity.size() == 0) return append_anonymous(reader, call, identity);
+  if (text_of(identity).find("user=") == std::string_view::npos) append_credentials(call, identity);
 }
 
 std::string running_record(std::string_view payload, std::string_view caller) {

@@ -22,6 +22,10 @@ enum class WorkState : char { running = 'r', done = 'd', unknown = 'u' };
 /// For a caller with no identity: a digest of its credentials, or else its address.
 void append_anonymous(KeyReader& reader, const Call& call, KeyBuffer& out);
 
+/// Completes what `append_identity` gave, unless that has a user. One app may act for many people,
+/// so it gains their credentials, but not an address, as it may have several.
+void append_unverified(KeyReader& reader, const Call& call, KeyBuffer& identity);
+
 /// The record of work that is about to run. `payload` is empty unless the policy replays.
 [[nodiscard]] std::string running_record(std::string_view payload, std::string_view caller);
 [[nodiscard]] std::string with_state(std::string_view record, WorkState state);

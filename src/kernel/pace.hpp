@@ -95,7 +95,9 @@ inline Micros receipt(const PaceRule& /*rule*/, const Reading& reading, Micros n
 inline void refund(const PaceRule& rule, PaceState& state, std::int64_t cost, Micros receipt,
                    Micros now) {
   const Span owed = debt(state, now);
-  if (owed == Span{}) return;
+  // A turn with others queued behind it cannot be given out again, or two would go at once.
+  const bool has_queue = rule.max_wait > 0 && owed.whole > rule.capacity.whole;
+  if (owed == Span{} || (has_queue && receipt < state.full_at)) return;
   const Span back =
       std::min({rule.price(cost), owed, receipt < now ? Span{} : Span{receipt - now + 1}});
   set_debt(state, rule.span(rule.units(owed) - rule.units(back)), now);

@@ -98,6 +98,9 @@ void validate_ban(const Ban& ban) {
 void validate_outcomes(const Limit& limit) {
   if (limit.ban) within("ban", [&] { validate_ban(*limit.ban); });
   require_without("ban", limit.ban && limit.counts == Counts::successes, "counts: successes");
+  // Guesses that were queued before a ban began would go on after it.
+  require_without("ban", limit.ban && limit.counts == Counts::failures && limit.max_wait,
+                  "max_wait on counts: failures");
   if (!limit.clear_on_success) return;
   if (limit.counts != Counts::failures)
     throw ConfigError("clear_on_success", "needs counts: failures; add that");

@@ -121,6 +121,79 @@ TEST_F(Routes, BoundOnlyABodyThatARuleReads) {
   EXPECT_EQ(engine.route(sms).admit(sms).rejection().status(), 413);
 }
 
+/// Admits a request, and finishes it with this reply.
+Permit serve(const Engine& engine, const HttpRequest& request, const HttpResponse& response) {
+  Route route = engine.route(request);
+  Permit permit = route.admit(request);
+  route.finish(permit, response, [] {});
+  return permit;
+}
+
+TEST_F(Routes, ClearFailuresOnlyForASuccessAtThePatternItself) {
+  engine.load({.policies = {{"login",
+                             {.match = {"POST /userLogin"},
+                              .limits = {{.key = "param.account",
+                                          .count = 2,
+                                          .counts = Counts::failures,
+                                          .clear_on_success = true}},
+                              .failure = Failure{.status = {"401"}}}}}});
+  const HttpRequest login{.method = "POST", .target = "/userLogin?account=v"};
+  const std::vector<std::tuple<HttpRequest, int, bool>> between{
+      {login, 200, true},
+      {login, 308, false},
+      {{.method = "GET", .target = "/userLogin?account=v&_method=POST"}, 200, false},
+      {{.method = "POST", .target = "/userLogin/?account=v"}, 200, false},
+      {{.method = "POST", .target = "/userlogin?account=v"}, 200, false}};
+  for (const auto& [request, status, clears] : between) {
+    clock->advance(1min);
+    EXPECT_TRUE(serve(engine, login, {401}));
+    EXPECT_TRUE(serve(engine, request, {status}));
+    EXPECT_TRUE(serve(engine, login, {401}));
+    EXPECT_EQ(static_cast<bool>(serve(engine, login, {401})), clears) << request.target;
+  }
+}
+
+TEST_F(Routes, LeaveALockToLapseWhenTheUpstreamTimesOut) {
+  rules.policies["sms"] = {.match = {"POST /sms"}, .lock = Lock{.wait = 0s}};
+  engine.load(rules);
+  EXPECT_TRUE(engine.route(sms).needs_body());
+  EXPECT_TRUE(serve(engine, sms, {504}));
+  EXPECT_TRUE(serve(engine, sms, {.status = 504, .timed_out = true}));
+  EXPECT_FALSE(serve(engine, sms, {200}));
+  clock->advance(30s);
+  EXPECT_TRUE(serve(engine, sms, {200}));
+}
+
+TEST_F(Routes, GiveAWebhooksSenderTheTrueStatus) {
+  rules.refusal = {.status = 200};
+  rules.apps = Apps{{"hub", {{"a-webhook-secret-of-some-length"}}}};
+  rules.policies["sms"].signature = {.scheme = Scheme::github, .app = "hub"};
+  engine.load(rules);
+  Route route = engine.route(sms);
+  EXPECT_EQ(route.refusal(route.admit(sms), "").status, 401);
+}
+
+TEST_F(Routes, ReplayToNoOtherPersonOrHostBehindOneApp) {
+  const Signature signature{.scheme = Scheme::sha256_params, .app = "shop"};
+  const std::string secret = "a-secret-of-the-partner";
+  rules.apps = Apps{{"shop", {{secret}}}};
+  rules.policies["sms"] = {
+      .match = {"POST /sms"}, .idempotent = Idempotent{.replay = true}, .signature = signature};
+  engine.load(rules);
+  const auto send = [&](std::string_view host, std::string_view token) {
+    std::vector<Field> fields{{"Host", host}, {"Authorization", token}};
+    const auto added = Signer(signature, secret).sign({.http = &sms}, {.time = clock->wall()});
+    for (const SignedHeader& header : added) fields.push_back({header.name, header.value});
+    return serve(engine, {.method = "POST", .target = "/sms", .headers = fields},
+                 {200, {}, "private"});
+  };
+  clock->set_wall(1'800'000'000s);
+  EXPECT_TRUE(send("a.test", "alice"));
+  EXPECT_TRUE(send("a.test", "alice").rejection().replay);
+  EXPECT_TRUE(send("a.test", "bob"));
+  EXPECT_FALSE(send("b.test", "alice").rejection().replay);
+}
+
 TEST_F(Routes, ExplainWithoutSpending) {
   engine.load(rules);
   const Explanation explanation = engine.route(sms).explain(sms);

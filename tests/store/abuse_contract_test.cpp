@@ -109,15 +109,19 @@ TEST_P(StoreContract, BansGrowOnRepeatsUpToTheirCapAndAreForgotten) {
 
 TEST_P(StoreContract, ADryRunVetoesNothingAndSaysWhatItWouldRefuse) {
   const auto policy =
-      declare({{.count = 1, .name = "trial", .dry_run = true},
-               {.count = 3, .per = 1h},
-               {.key = "param.a", .on_missing = OnMissing::reject, .dry_run = true}});
+      declare({{.count = 1, .name = "trial", .dry_run = true}, {.count = 3, .per = 1h}});
   EXPECT_THAT(admit(policy).dry_run(), testing::IsEmpty());
   const Permit second = admit(policy);
   EXPECT_THAT(second.dry_run(), testing::ElementsAre("policy/trial"));
   EXPECT_EQ(second.quota()->limit, 3);
   EXPECT_EQ(passes(policy, 5), 1);
   EXPECT_FALSE(admit(declare({{.count = 1, .name = "trial"}}))) << "promoted, it keeps its counts";
+}
+
+TEST_P(StoreContract, ADryRunNamesItselfWhenItCannotReadItsKey) {
+  const auto policy = declare({{.key = "param.a", .name = "trial", .dry_run = true}});
+  EXPECT_THAT(admit(policy, {.params = {{"a", "1"}, {"a", "2"}}}).dry_run(),
+              testing::ElementsAre("policy/trial"));
 }
 
 TEST_P(StoreContract, OverridesNameCallersHoweverTheyAreSpelt) {

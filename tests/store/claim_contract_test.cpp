@@ -172,6 +172,24 @@ TEST_P(StoreContract, WaitersAreWokenByAReleaseInTheirOrder) {
   EXPECT_EQ(policy->waiting, 0);
 }
 
+TEST_P(StoreContract, ADuplicateThatWaitsForALockLongerThanTheWindowNeverRuns) {
+  const auto policy =
+      policies.declare({.idempotent = Idempotent{.window = 20ms}, .lock = Lock{.wait = 1min}});
+  Permit holder = admit(policy, order("x"));
+  std::vector<std::future<Permit>> waiters;
+  for (const char* user : {"ann", "slow", "next", "ann"}) {
+    waiters.push_back(admit_later(policy, order(user)));
+    ASSERT_TRUE(wait_until([&] { return policy->waiting == std::ssize(waiters); }));
+  }
+  for (int i = 0; i < 3; ++i) {
+    holder.finish(Outcome::success);
+    holder = waiters[i].get();
+    elapse(20ms);
+  }
+  holder.finish(Outcome::success);
+  EXPECT_EQ(status(waiters[3].get()), 409);
+}
+
 TEST_P(StoreContract, AHolderPastItsCapLosesTheLockAndCannotHarmTheNext) {
   Permit stale = admit(policies.declare({.lock = Lock{.lease = 100ms, .max_hold = 100ms}}));
   const auto policy = policies.declare({.lock = Lock{.wait = 0s}});

@@ -65,6 +65,15 @@ TEST_F(Refund, OfItsOnlyChargeLeavesAFixedWindowUnopened) {
   EXPECT_EQ(remaining(), 0);
 }
 
+TEST_F(Refund, OfATurnInAQueueIsOnlyForItsLast) {
+  meter = meter_for(store,
+                    {.count = 1, .per = 1s, .algorithm = Algorithm::leaky_bucket, .max_wait = 9s});
+  const std::array turns{spend(1), spend(1), spend(1), spend(1)};
+  refund(turns[1]);
+  refund(turns[3]);
+  EXPECT_EQ(delay(meter->spec().rule, spend(1).reading), 3'000'000);
+}
+
 TEST_F(Refund, ToABucketLeavesOutWhatTimeHasRefilled) {
   limit(Algorithm::token_bucket);
   const Charge first = spend(4);

@@ -42,7 +42,9 @@ std::string without_spaces(std::string identity) {
 Micros state_lifetime(const MeterSpec& spec) {
   constexpr Micros clock_change = 7'200'000'000;
   if (const auto* window = std::get_if<WindowRule>(&spec.rule))
-    return window->per + window->max_wait + (spec.calendar ? clock_change : 0);
+    // With a cell to spare, the key's expiry need not move until that cell is over.
+    return window->per + (window->width > 1 ? window->width : 0) + window->max_wait +
+           (spec.calendar ? clock_change : 0);
   if (const auto* ban = std::get_if<BanRule>(&spec.rule)) return ban->longest + ban->per;
   const PaceRule& pace = *bucket_of(spec.rule);
   const Micros debt = pace.capacity.whole + (pace.capacity.part > 0) + pace.max_wait;

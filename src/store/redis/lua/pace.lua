@@ -1,9 +1,9 @@
 -- The twin of kernel/pace.hpp and kernel/warm.hpp.
 -- Terms: kernel, lifetime, receipt, count, per, burst, capacity (whole, part), price (whole, part),
 -- max_wait, warm_up.
--- Value: the time when the bucket is full, its remainder, and the count and period that wrote them;
--- then for a bucket that warms up, its warmth.
-local PACE, PACE_SIZE = '<dI4I4d', 24
+-- Value: the time when the bucket is full, its remainder, the count and period that wrote them, and
+-- the key's expiry; then for a bucket that warms up, its warmth.
+local PACE, PACE_SIZE = '<dI4I4dd', 32
 
 -- (a * b + extra) / divisor and its remainder, by doubling, since the product may pass 2^53.
 local function multiply_divide(a, b, extra, divisor)
@@ -34,6 +34,8 @@ local function convert(whole, part, from_count, from_per, terms)
 end
 
 local function refund_pace(whole, part, terms)
+  local has_queue = input[terms + 10] > 0 and whole > input[terms + 6]
+  if has_queue and input[terms + 2] < now + whole then return whole, part end
   local back, back_part, unfilled = input[terms + 8], input[terms + 9], input[terms + 2] - now + 1
   if back >= unfilled then back, back_part = math.max(unfilled, 0), 0 end
   whole, part = whole - back, part - back_part
@@ -45,10 +47,10 @@ end
 local function pace(value, terms, action)
   local count, per = input[terms + 3], input[terms + 4]
   local warm_up = input[terms + 11]
-  local whole, part, changed, full_at, warmth = 0, 0, false, now, 0
+  local whole, part, changed, full_at, kept, warmth = 0, 0, false, now, 0, 0
   if value and #value == (warm_up > 0 and PACE_SIZE + 8 or PACE_SIZE) then
     local stored_part, stored_count, stored_per
-    full_at, stored_part, stored_count, stored_per = unpack_bytes(PACE, value)
+    full_at, stored_part, stored_count, stored_per, kept = unpack_bytes(PACE, value)
     if warm_up > 0 then warmth = unpack_bytes('<d', value, PACE_SIZE + 1) end
     if full_at >= now then
       whole, part = full_at - now, stored_part
@@ -71,7 +73,10 @@ local function pace(value, terms, action)
     if fits and action == SPEND then whole, part, changed = after, after_part, true end
   end
   if not changed then return fits, whole, part end
-  if warm_up == 0 then return fits, whole, part, pack(PACE, now + whole, part, count, per) end
+  if warm_up == 0 then
+    local how = now + whole < kept and IN_PLACE
+    return fits, whole, part, pack(PACE, now + whole, part, count, per, how and kept or new_expiry(terms)), how
+  end
 
   local owed = whole
   if fits and action == SPEND then
@@ -79,5 +84,5 @@ local function pace(value, terms, action)
     owed = whole + math.floor(2 * input[terms + 8] * (warm_up - warmth) / warm_up)
     warmth = warmth + owed
   end
-  return fits, whole, part, pack(PACE .. 'd', now + owed, part, count, per, warmth)
+  return fits, whole, part, pack(PACE .. 'd', now + owed, part, count, per, 0, warmth)
 end

@@ -16,5 +16,10 @@ end
 -- A kernel is `step(value, terms, action, key)`. `value` is the key's string or false, and `terms`
 -- is where the limit and the cost begin in `input`. It returns a reading (fits, time, amount), and
 -- an update if there is one: a new value, '' to delete the key, or for a key that is no string a
--- function. It writes nothing.
+-- function. A last result may say how a value is to be written. It writes nothing.
+-- A limit's value holds the time until which its key is kept. While that is long enough, the value
+-- is overwritten IN_PLACE, which spares Redis all work on the expiry.
+local IN_PLACE, PARTIAL = 1, 2
+local function new_expiry(terms) return now + ARGV[input[terms + 1]] * 1000 end
+
 local SPEND, LOOK, REFUND, CLEAR, STRIKE, RENEW = 0, 1, 2, 3, 4, 5

@@ -1,10 +1,10 @@
 -- The twin of kernel/window.hpp.
 -- Terms: kernel, lifetime, receipt, count, per, width, cost, max_wait, and three times at which
 -- the calendar closes a window, or zeros.
--- Value: a header with the newest cell, the total, and the offset of the oldest other cell; then the
--- other cells, oldest first. Of a long log, `value` is the header alone, and so is the new value,
--- followed by any cell to append.
-local HEADER, HEADER_SIZE = '<dI4I4I4', 20
+-- Value: a header with the newest cell, the total, the offset of the oldest other cell and the key's
+-- expiry; then the other cells, oldest first. Of a long log, `value` is the header alone, and the new
+-- value is PARTIAL: the header, and any cell to append.
+local HEADER, HEADER_SIZE = '<dI4I4I4d', 28
 local CELL, CELL_SIZE = '<dI4', 12
 
 local page, page_key, page_offset = '', nil, 0
@@ -33,15 +33,16 @@ local function refund_window(newest_at, newest, total, older, terms)
   local kept = taken < held and pack(CELL, at, held - taken) or ''
   cells = sub(cells, 1, offset) .. kept .. sub(cells, offset + CELL_SIZE + 1)
   newest_at, newest = cell_at(cells, nil, #cells - CELL_SIZE)
-  return pack(HEADER, newest_at, newest, total - taken, HEADER_SIZE) .. sub(cells, 1, -CELL_SIZE - 1)
+  local header = pack(HEADER, newest_at, newest, total - taken, HEADER_SIZE, new_expiry(terms))
+  return header .. sub(cells, 1, -CELL_SIZE - 1)
 end
 
 local function window(value, terms, action, key)
   local per, cost = input[terms + 4], input[terms + 6]
   local horizon = now - per
-  local newest_at, newest, total, head = 0, 0, 0, HEADER_SIZE
+  local newest_at, newest, total, head, kept = 0, 0, 0, HEADER_SIZE, 0
   if value and #value % CELL_SIZE == HEADER_SIZE % CELL_SIZE and #value >= HEADER_SIZE then
-    newest_at, newest, total, head = unpack_bytes(HEADER, value)
+    newest_at, newest, total, head, kept = unpack_bytes(HEADER, value)
   end
   if total == 0 or newest_at <= horizon then
     if action ~= SPEND then return true, 0, 0 end
@@ -51,7 +52,7 @@ local function window(value, terms, action, key)
         if input[closes] > now then opens = input[closes] - per end
       end
     end
-    return true, opens - horizon, cost, pack(HEADER, opens, cost, cost, HEADER_SIZE)
+    return true, opens - horizon, cost, pack(HEADER, opens, cost, cost, HEADER_SIZE, new_expiry(terms))
   end
 
   local is_partial = total > newest and #value == HEADER_SIZE
@@ -92,10 +93,12 @@ local function window(value, terms, action, key)
 
   if not changed then return fits, at - horizon, total end
   if is_partial then
-    return fits, at - horizon, total, pack(HEADER, newest_at, newest, total, head) .. pushed, true
+    return fits, at - horizon, total, pack(HEADER, newest_at, newest, total, head, 0) .. pushed, PARTIAL
   end
-  local header = pack(HEADER, newest_at, newest, total, HEADER_SIZE)
-  return fits, at - horizon, total, total > newest and header .. sub(value, head + 1) .. pushed or header
+  local how = head == HEADER_SIZE and newest_at + per <= kept and IN_PLACE
+  local update = pack(HEADER, newest_at, newest, total, HEADER_SIZE, how and kept or new_expiry(terms))
+  if total > newest then update = update .. sub(value, head + 1) .. pushed end
+  return fits, at - horizon, total, update, how
 end
 
 -- A key that may hold a long log: whole if it is short or mostly lapsed, which compacts it, and
