@@ -30,4 +30,7 @@ if(SLUICE_TESTS)
   add_subdirectory(bench EXCLUDE_FROM_ALL)
 endif()
 
+if(CMAKE_UNITY_BUILD)
+  include(cmake/unity.cmake)
+endif()
 include(cmake/install.cmake)

@@ -12,7 +12,7 @@
 namespace sluice::detail {
 namespace {
 
-constexpr std::chrono::milliseconds unit(1);
+constexpr std::chrono::milliseconds params_unit(1);
 constexpr std::size_t min_nonce_bytes = 10;
 
 class Sha256Params final : public Format {
@@ -27,7 +27,7 @@ class Sha256Params final : public Format {
     proof.nonce = reader.header(names_.nonce, max_nonce_bytes);
     const std::string_view time = reader.header(names_.timestamp, max_nonce_bytes);
     proof.seals.emplace_back(reader.header(names_.sign, max_signature_header_bytes));
-    reader.timestamp(time, unit);
+    reader.timestamp(time, params_unit);
     if (proof.nonce.size() < min_nonce_bytes) reader.fail({"the nonce is under 10 characters"});
     if (blurs(proof.app, names_.app) || blurs(proof.nonce, names_.nonce)) {
       reader.fail({"the app or the nonce holds & or its own header's name and ="});
@@ -50,7 +50,7 @@ class Sha256Params final : public Format {
 
   [[nodiscard]] std::vector<SignedHeader> sign(const Call& call, const Stamp& stamp,
                                                const SigningKey& key) const override {
-    const std::string time = format_time(*stamp.time, unit);
+    const std::string time = format_time(*stamp.time, params_unit);
     return {{names_.app, app_},
             {names_.timestamp, time},
             {names_.nonce, stamp.nonce},

@@ -10,8 +10,8 @@ namespace {
 
 constexpr const char* id_header = "webhook-id";
 constexpr const char* timestamp_header = "webhook-timestamp";
-constexpr const char* signature_header = "webhook-signature";
-constexpr std::chrono::seconds unit(1);
+constexpr const char* webhook_signature_header = "webhook-signature";
+constexpr std::chrono::seconds webhook_unit(1);
 
 std::string head_of(std::string_view id, std::string_view time) {
   return fmt::format("{}.{}.", id, time);
@@ -27,10 +27,10 @@ class StandardWebhooks final : public Format {
     // Or the signed text could be divided in another place, to give a new id.
     if (proof.nonce.find('.') != std::string::npos) reader.fail({"webhook-id has a full stop"});
     const std::string_view time = reader.header(timestamp_header, max_nonce_bytes);
-    reader.timestamp(time, unit);
+    reader.timestamp(time, webhook_unit);
     proof.text.head = head_of(proof.nonce, time);
 
-    std::string_view list = reader.header(signature_header, max_signature_header_bytes);
+    std::string_view list = reader.header(webhook_signature_header, max_signature_header_bytes);
     while (!list.empty()) {
       const std::string_view item = take_until(list, ' ');
       if (item.starts_with("v1,")) proof.seals.emplace_back(item);
@@ -45,10 +45,10 @@ class StandardWebhooks final : public Format {
 
   [[nodiscard]] std::vector<SignedHeader> sign(const Call& call, const Stamp& stamp,
                                                const SigningKey& key) const override {
-    const std::string time = format_time(*stamp.time, unit);
+    const std::string time = format_time(*stamp.time, webhook_unit);
     return {{id_header, stamp.nonce},
             {timestamp_header, time},
-            {signature_header, seal(key, {head_of(stamp.nonce, time), body_of(call)})}};
+            {webhook_signature_header, seal(key, {head_of(stamp.nonce, time), body_of(call)})}};
   }
 };
 

@@ -7,8 +7,8 @@
 namespace sluice::detail {
 namespace {
 
-constexpr const char* signature_header = "Stripe-Signature";
-constexpr std::chrono::seconds unit(1);
+constexpr const char* stripe_header = "Stripe-Signature";
+constexpr std::chrono::seconds stripe_unit(1);
 
 class Stripe final : public Format {
  public:
@@ -16,14 +16,14 @@ class Stripe final : public Format {
     ProofReader reader(call);
     reader.body();
     Proof& proof = reader.proof;
-    std::string_view list = reader.header(signature_header, max_signature_header_bytes);
+    std::string_view list = reader.header(stripe_header, max_signature_header_bytes);
     while (!list.empty()) {
       std::string_view value = trim_blanks(take_until(list, ','));
       const std::string_view name = take_until(value, '=');
       if (name == "v1") proof.seals.emplace_back(value);
       if (name != "t") continue;
       if (proof.signed_at) reader.fail({"Stripe-Signature has two timestamps"});
-      reader.timestamp(value, unit);
+      reader.timestamp(value, stripe_unit);
       proof.text.head = std::string(value) + '.';
     }
     if (!proof.signed_at || proof.seals.empty()) reader.fail({"Stripe-Signature lacks t or v1"});
@@ -49,8 +49,8 @@ class Stripe final : public Format {
 
   [[nodiscard]] std::vector<SignedHeader> sign(const Call& call, const Stamp& stamp,
                                                const SigningKey& key) const override {
-    const std::string time = format_time(*stamp.time, unit);
-    return {{signature_header, "t=" + time + ",v1=" + seal(key, {time + '.', body_of(call)})}};
+    const std::string time = format_time(*stamp.time, stripe_unit);
+    return {{stripe_header, "t=" + time + ",v1=" + seal(key, {time + '.', body_of(call)})}};
   }
 };
 

@@ -12,7 +12,7 @@ using namespace std::chrono_literals;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-constexpr HttpRequest login{.method = "POST", .target = "/login", .peer = "203.0.113.5"};
+constexpr HttpRequest login_request{.method = "POST", .target = "/login", .peer = "203.0.113.5"};
 
 Rules login_rules(std::int64_t count) {
   return {
@@ -21,7 +21,8 @@ Rules login_rules(std::int64_t count) {
 
 int passes(const Engine& engine, int requests) {
   int passed = 0;
-  for (int i = 0; i < requests; ++i) passed += static_cast<bool>(engine.route(login).admit(login));
+  for (int i = 0; i < requests; ++i)
+    passed += static_cast<bool>(engine.route(login_request).admit(login_request));
   return passed;
 }
 
@@ -103,10 +104,10 @@ TEST(Engine, ARouteKeepsTheRulesThatItBeganWith) {
   Engine engine;
   engine.load(login_rules(1));
   EXPECT_EQ(passes(engine, 1), 1);
-  Route route = engine.route(login);
+  Route route = engine.route(login_request);
   engine.load({});
   EXPECT_EQ(passes(engine, 1), 1);
-  EXPECT_FALSE(route.admit(login));
+  EXPECT_FALSE(route.admit(login_request));
 }
 
 TEST(Engine, ReloadsBesideRequestsLoseNoCount) {

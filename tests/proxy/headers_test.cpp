@@ -14,7 +14,7 @@ std::string passed(const std::string& rules, const std::string& headers) {
   return head.substr(start.size(), head.size() - start.size() - 2);
 }
 
-const std::string own =
+const std::string own_headers =
     "X-Forwarded-For: 127.0.0.1\r\nX-Forwarded-Proto: http\r\nX-Forwarded-Host: app.test\r\n";
 const std::string claims =
     "X-Forwarded-Proto: https\r\nX-Forwarded-Host: shop.test\r\nX-Forwarded-Port: 443\r\n"
@@ -24,7 +24,7 @@ const std::string chain = "X-Forwarded-For: 203.0.113.5\r\nx-forwarded-for: 10.0
 
 TEST(Headers, KeepTheirOrderCaseAndRepeats) {
   const std::string headers = "b: 1\r\nA: é\r\nB: 2\r\nsnake_case: 3\r\nEmpty: \r\n";
-  EXPECT_EQ(passed("", headers), headers + own);
+  EXPECT_EQ(passed("", headers), headers + own_headers);
 }
 
 TEST(Headers, ThatAreHopByHopStop) {
@@ -32,7 +32,7 @@ TEST(Headers, ThatAreHopByHopStop) {
                    "Connection: keep-alive, x-hop\r\nX-Hop: 1\r\nKeep-Alive: timeout=5\r\n"
                    "TE: trailers\r\nProxy-Connection: keep-alive\r\nProxy-Authorization: x\r\n"
                    "Transfer_Encoding: chunked\r\n"),
-            own);
+            own_headers);
 }
 
 TEST(Headers, ThatMatterCannotBeRemovedThroughConnection) {
@@ -46,7 +46,7 @@ TEST(Headers, ThatMatterCannotBeRemovedThroughConnection) {
                    "Connection: X-Real-IP, X-Forwarded-For, Content-Length\r\n"
                    "Content-Length: 0\r\n" +
                        kept),
-            kept + own + "Content-Length: 0\r\n");
+            kept + own_headers + "Content-Length: 0\r\n");
 }
 
 TEST(Headers, FromATrustedOrUnstatedProxyAreExtended) {
@@ -57,7 +57,7 @@ TEST(Headers, FromATrustedOrUnstatedProxyAreExtended) {
 }
 
 TEST(Headers, FromAnyoneElseAreReplaced) {
-  const std::string replaced = own + "X-Real-IP: 127.0.0.1\r\n";
+  const std::string replaced = own_headers + "X-Real-IP: 127.0.0.1\r\n";
   EXPECT_EQ(passed("trusted_proxies: []", chain + claims + "X_Real_IP: 1\r\n"), replaced);
   const std::string rules = "trusted_proxies: [10.0.0.1]\nclient_ip_header: ";
   EXPECT_EQ(passed(rules + "Client-Address", "client-address: 1\r\nClient_Address: 2\r\n"),
@@ -68,8 +68,8 @@ TEST(Headers, FromAnyoneElseAreReplaced) {
 TEST(Headers, OfIdentityComeOnlyFromATrustedProxy) {
   const std::string sent = "X-User: ann\r\nX_User: bob\r\nSluice-Fence: 9\r\nsluice_fence: 9\r\n";
   const std::string rules = "user: {header: X-User}\ntrusted_proxies: ";
-  EXPECT_EQ(passed(rules + "[127.0.0.1]", sent), "X-User: ann\r\n" + own);
-  EXPECT_EQ(passed(rules + "[10.0.0.1]", sent), own + "X-Real-IP: 127.0.0.1\r\n");
+  EXPECT_EQ(passed(rules + "[127.0.0.1]", sent), "X-User: ann\r\n" + own_headers);
+  EXPECT_EQ(passed(rules + "[10.0.0.1]", sent), own_headers + "X-Real-IP: 127.0.0.1\r\n");
 }
 
 TEST(Headers, NameAnIpv4ClientOfAnIpv6ListenerAsIpv4) {

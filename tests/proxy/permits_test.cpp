@@ -10,7 +10,7 @@ using Permits = PlayedUpstream;
 
 const std::string replaying = "idempotent: {key: header.Idempotency-Key, window: 1h, replay: true}";
 const std::string key = "Idempotency-Key: k\r\n";
-const std::string form = "Content-Type: application/x-www-form-urlencoded\r\n";
+const std::string form_header = "Content-Type: application/x-www-form-urlencoded\r\n";
 const std::string large(3000, 'x');
 
 TEST_F(Permits, RefuseADoubleClickUntilTheWindowHasPassed) {
@@ -227,7 +227,8 @@ TEST_F(Permits, StreamALargeUploadThatAPolicyOnlyPresumesToMatch) {
   EXPECT_EQ(proxy->status("POST /?q=2", multipart, large), 429);
 
   serve("match: DELETE /f, limits: [{key: ip, count: 1}]", "max_body: 1KiB");
-  const std::string upload = request_text("POST /f", form + std::string(chunked)) + chunk(large);
+  const std::string upload =
+      request_text("POST /f", form_header + std::string(chunked)) + chunk(large);
   Socket client = proxy->connect();
   client.send(upload + chunk(""));
   EXPECT_EQ(take(std::move(client)).request.body, large);
@@ -235,22 +236,22 @@ TEST_F(Permits, StreamALargeUploadThatAPolicyOnlyPresumesToMatch) {
   EXPECT_EQ(round_trip(second, upload).status(), 429);
 
   serve("limits: [{key: param.q, count: 1, dry_run: true}]", "max_body: 1KiB");
-  EXPECT_EQ(begin("POST /", form, large).request.body, large);
+  EXPECT_EQ(begin("POST /", form_header, large).request.body, large);
 }
 
 TEST_F(Permits, BoundTheBodiesThatAreHeldTogether) {
   serve("limits: [{key: param.q, count: 100}]", "max_body: 32KiB", {.max_held_bytes = 0});
   const std::string body(30000, 'x');
-  const std::string request = request_text("POST /", form, body);
+  const std::string request = request_text("POST /", form_header, body);
   std::vector<Socket> unfinished;
   for (int i = 0; i < 5; ++i)
     unfinished.emplace_back(proxy->connect()).send(request.substr(0, request.size() - 1));
   proxy->elapse(0s);
-  EXPECT_EQ(proxy->status("POST /", form, body), 503);
-  begin("POST /", form, "q=1").reply(200);
+  EXPECT_EQ(proxy->status("POST /", form_header, body), 503);
+  begin("POST /", form_header, "q=1").reply(200);
   unfinished.clear();
   proxy->elapse(0s);
-  EXPECT_EQ(begin("POST /", form, body).request.body, body);
+  EXPECT_EQ(begin("POST /", form_header, body).request.body, body);
 }
 
 TEST_F(Permits, ForwardAPreflightToAProtectedPathWithoutItsQuery) {

@@ -18,8 +18,8 @@ namespace structured = detail::structured;
 // The key, the request and the digests of the examples in RFC 9421 and RFC 9530.
 constexpr const char* key =
     "uzvJfB4u3N0Jy4T7NZ75MDVcr8zSTInedJtkgcu46YW4XByzNJjxBdtjUkdJPBtbmHhIDi6pcl8jsasjlTMtDQ==";
-constexpr const char* body = R"({"hello": "world"})";
-const std::string sha256 = "sha-256=:X48E9qOokqqrvdts8nOJRJN3OWDUoyWxBf7kbu9DBPE=:";
+constexpr const char* hello = R"({"hello": "world"})";
+const std::string hello_digest = "sha-256=:X48E9qOokqqrvdts8nOJRJN3OWDUoyWxBf7kbu9DBPE=:";
 const std::string sha512 =
     "sha-512=:WZDPaVn/"
     "7XgHaAy8pmojAkGWoRx2UFChF41A2svX+TaPm+AbwAgBWnrIiYllu7BNNyealdVLvRwEmTHWXvJwew==:";
@@ -57,7 +57,7 @@ class Rfc9421 : public testing::Test {
   Request request{"POST",
                   "/foo?param=Value&Pet=dog",
                   {{"Host", "example.com"}, {"Content-Digest", sha512}},
-                  body};
+                  hello};
   std::map<std::string, std::string> values{
       {"@method", "POST"},
       {"@authority", "example.com"},
@@ -112,8 +112,8 @@ TEST_F(Rfc9421, NeitherAQueryNorABodyCanBeAddedOrRemoved) {
   bare.target += "?a=1";
   EXPECT_EQ(kind(bare), Kind::malformed);
   bare.target = "/foo";
-  bare.body = body;
-  EXPECT_EQ(kind(bare.with("Content-Digest", sha256)), Kind::malformed);
+  bare.body = hello;
+  EXPECT_EQ(kind(bare.with("Content-Digest", hello_digest)), Kind::malformed);
 
   Request full = sign(request, required);
   full.target = "/foo";
@@ -224,13 +224,13 @@ TEST_F(Rfc9421, SignsTheCanonicalSpacingOfItsInput) {
 
 TEST(ContentDigest, EveryKnownAlgorithmMustMatchAndOneMustBeThere) {
   using detail::check_content_digest;
-  EXPECT_EQ(detail::content_digest_of(body), sha256);
-  EXPECT_FALSE(check_content_digest("md5=:AAAA:, " + sha256 + "," + sha512, body));
-  EXPECT_EQ(check_content_digest(sha256 + ", sha-512=:AAAA:", body)->kind, Kind::mismatch);
-  EXPECT_EQ(check_content_digest(sha256, std::string(body) + '\n')->kind, Kind::mismatch);
-  EXPECT_EQ(check_content_digest("sha-256", body)->kind, Kind::mismatch);
-  EXPECT_EQ(check_content_digest("md5=:AAAA:", body)->kind, Kind::malformed);
-  EXPECT_EQ(check_content_digest(sha256 + ",", body)->kind, Kind::malformed);
+  EXPECT_EQ(detail::content_digest_of(hello), hello_digest);
+  EXPECT_FALSE(check_content_digest("md5=:AAAA:, " + hello_digest + "," + sha512, hello));
+  EXPECT_EQ(check_content_digest(hello_digest + ", sha-512=:AAAA:", hello)->kind, Kind::mismatch);
+  EXPECT_EQ(check_content_digest(hello_digest, std::string(hello) + '\n')->kind, Kind::mismatch);
+  EXPECT_EQ(check_content_digest("sha-256", hello)->kind, Kind::mismatch);
+  EXPECT_EQ(check_content_digest("md5=:AAAA:", hello)->kind, Kind::malformed);
+  EXPECT_EQ(check_content_digest(hello_digest + ",", hello)->kind, Kind::malformed);
 }
 
 TEST(StructuredField, ParsesEachKindOfItem) {

@@ -87,8 +87,8 @@ void Dispatcher::send_round(const std::shared_ptr<Link>& link, Lane& lane) {
       first + static_cast<std::ptrdiff_t>(std::min(lane.queue.size(), max_round_jobs));
   const bool clustered = topology_.clustered();
   if (clustered)
-    std::stable_sort(first, last,
-                     [](const auto& a, const auto& b) { return a->slot() < b->slot(); });
+    std::ranges::stable_sort(first, last,
+                             [](const auto& a, const auto& b) { return a->slot() < b->slot(); });
   for (auto next = first; next != last;) {
     Call call{link, {}};
     call.jobs.reserve(std::min<std::size_t>(last - next, max_call_jobs));
