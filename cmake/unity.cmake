@@ -1,6 +1,6 @@
-# Compiles the sources of each folder as one. Most of the time of the linter and of a sanitized build
-# goes on headers that those sources share. The release build stays file by file, and so still finds
-# a missing include.
+# Compiles the sources of each folder as one. Most of the time of a build and of the linter goes on
+# headers that those sources share, and small functions inline across them. So names must be unique
+# within a folder, also in anonymous namespaces.
 function(sluice_unite_folders directory)
   get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
   foreach(target ${targets})

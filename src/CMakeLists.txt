@@ -2,7 +2,8 @@ add_library(sluice version.cpp)
 add_library(sluice::sluice ALIAS sluice)
 sluice_own_target(sluice)
 set_target_properties(sluice PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_compile_options(sluice PRIVATE -fno-semantic-interposition)
+# Merging neighbouring fields into vector moves stalls on those that were just stored one by one.
+target_compile_options(sluice PRIVATE -fno-semantic-interposition -fno-tree-slp-vectorize)
 target_include_directories(sluice
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

@@ -198,21 +198,26 @@ class CallReader {
                            .message = "The call's cost is outside what the limit could ever admit.",
                            .limit = limit.label});
     }
-    group_.charges.push_back({.meter = meters->spent.get(),
-                              .subject = subject,
-                              .shard = shard,
-                              .cost = limit.given.cost * call_.cost});
-    order_.charges.push_back({&plan, &limit, meters});
+    add_charge({&plan, &limit, meters}, *meters->spent, subject, shard).cost =
+        limit.given.cost * call_.cost;
     if (limit.given.clear_on_success && call_.http != nullptr && !plan.policy.match.empty()) {
       order_.may_clear &= std::ranges::any_of(plan.policy.match, [&](const std::string& pattern) {
         return is_spelt_as(pattern, *call_.http);
       });
     }
-    if (limit.ban) {
-      group_.charges.push_back({.meter = limit.ban.get(), .subject = subject, .shard = shard});
-      order_.charges.push_back({&plan, &limit, nullptr});
-    }
+    if (limit.ban) add_charge({&plan, &limit, nullptr}, *limit.ban, subject, shard);
     return true;
+  }
+
+  /// Filled in place, as copying a struct that was just written stalls the processor.
+  Charge& add_charge(Order::ChargeSource source, const Meter& meter, TextRange subject,
+                     TextRange shard) {
+    order_.charges.emplace_back() = source;
+    Charge& charge = group_.charges.emplace_back();
+    charge.meter = &meter;
+    charge.subject = subject;
+    charge.shard = shard;
+    return charge;
   }
 
   Intake keep_only_address_limits() {

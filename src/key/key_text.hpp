@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "key/field_reading.hpp"
@@ -9,7 +10,7 @@
 // they can mark separators, fallbacks, digests and placeholders. This text is stored in Redis.
 namespace sluice::detail {
 
-enum class ValueForm {
+enum class ValueForm : std::uint8_t {
   exact,
   /// Trimmed, in NFKC, and without case.
   folded,
@@ -22,7 +23,7 @@ enum class ValueForm {
 struct ValueStyle {
   ValueForm form = ValueForm::exact;
   /// The calling code of a phone number written without one, or zero.
-  int phone_country = 0;
+  std::int16_t phone_country = 0;
   /// Whether an exact value is appended as it is, for another system's key.
   bool is_raw = false;
 };

@@ -18,8 +18,10 @@ namespace {
 using namespace std::string_view_literals;
 using State = FieldReading::State;
 
-ValueStyle style_of(const KeyField& field, KeyUse use, int phone_country) {
-  if (field.spelling == Spelling::phone) return {ValueForm::phone, phone_country};
+[[gnu::always_inline]] inline ValueStyle style_of(const KeyField& field, KeyUse use,
+                                                  int phone_country) {
+  if (field.spelling == Spelling::phone)
+    return {ValueForm::phone, static_cast<std::int16_t>(phone_country)};
   if (use == KeyUse::lock4j || use == KeyUse::redisson) return {.is_raw = true};
   if (field.kind == FieldKind::header || field.kind == FieldKind::cookie)
     return {ValueForm::secret};

@@ -14,6 +14,7 @@ class SpinLock {
       wait_and_lock();
     }
   }
+  [[nodiscard]] bool try_lock() { return !held_.exchange(true, std::memory_order_acquire); }
   void unlock() { held_.store(false, std::memory_order_release); }
 
  private:

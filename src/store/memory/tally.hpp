@@ -73,26 +73,37 @@ class Tally {
   [[nodiscard]] const KernelRule& rule() const { return rule_; }
   void prefetch(Fingerprint key) const { table_->prefetch(key); }
 
-  /// Writes nothing that a later decision could notice.
-  [[nodiscard]] Reading look_at(Fingerprint key, std::int64_t cost, Micros now) const {
-    return look_in(table_->find(key).state, cost, now);
+  /// Writes nothing that a later decision could notice. `own` is set to the key's own state, if
+  /// any.
+  [[nodiscard]] Reading look_at(Fingerprint key, std::int64_t cost, Micros now, void*& own) const {
+    const auto place = table_->find(key);
+    own = place.own ? place.state : nullptr;
+    if (place.state == nullptr) return {.fits = true};
+    table_->adapt(*place.state, rule_id_, now);
+    return look(rule_, *place.state, cost, now);
   }
 
-  /// Spends `cost` if it fits. `closes_at` is for a window on a calendar.
-  Reading charge(Fingerprint key, std::int64_t cost, Micros now,
-                 [[maybe_unused]] Micros closes_at = 0) const {
-    const auto place = table_->find(key);
-    const Reading reading = look_in(place.state, cost, now);
-    if constexpr (!is_ban) {
-      if (!reading.fits) return reading;
-      State& state = place.own ? *place.state : admit(key, now);
+  /// Follows a `look_at` that fits, under the same lock. `closes_at` is for a window on a calendar.
+  Reading spend_at([[maybe_unused]] Fingerprint key, [[maybe_unused]] std::int64_t cost,
+                   [[maybe_unused]] Micros now, [[maybe_unused]] void* own,
+                   [[maybe_unused]] Micros closes_at = 0) const {
+    if constexpr (is_ban) {
+      return {.fits = true};
+    } else {
+      State& state = own != nullptr ? *static_cast<State*>(own) : admit(key, now);
       if constexpr (std::same_as<KernelRule, WindowRule>) {
         if (closes_at != 0)
           return spend({rule_.count, rule_.per, rule_.width, 0, closes_at}, state, cost, now);
       }
       return spend(rule_, state, cost, now);
     }
-    return reading;
+  }
+
+  /// Spends `cost` if it fits.
+  Reading charge(Fingerprint key, std::int64_t cost, Micros now) const {
+    void* own = nullptr;
+    const Reading reading = look_at(key, cost, now, own);
+    return reading.fits ? spend_at(key, cost, now, own) : reading;
   }
 
   void give_back([[maybe_unused]] Fingerprint key, [[maybe_unused]] std::int64_t cost,
@@ -130,12 +141,6 @@ class Tally {
   }
 
  private:
-  Reading look_in(State* state, std::int64_t cost, Micros now) const {
-    if (state == nullptr) return {.fits = true};
-    table_->adapt(*state, rule_id_, now);
-    return look(rule_, *state, cost, now);
-  }
-
   State& admit(Fingerprint key, Micros now) const {
     State& state = table_->admit(key, now);
     table_->adapt(state, rule_id_, now);

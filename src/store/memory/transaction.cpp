@@ -15,23 +15,36 @@ ClaimTable& table_of(const Claim& claim) {
   return *static_cast<const MemorySpace*>(claim.space)->table;
 }
 
+/// Member by member, as copying a struct that was just written stalls the processor.
+void record(Charge& charge, const Reading& reading) {
+  charge.reading.fits = reading.fits;
+  charge.reading.time = reading.time;
+  charge.reading.amount = reading.amount;
+}
+
+/// Where one operation's state is.
+struct Target {
+  Fingerprint key;
+  /// As `Tally::look_at` gave it.
+  void* own;
+};
+
 class Transaction {
  public:
-  /// Stripes are taken in order, so that groups cannot deadlock.
   Transaction(MemoryCore& core, Group& group) : core_(core), group_(group) {
     const Charge* previous = nullptr;
     for (const Charge& charge : group.charges) {
       const bool repeated = previous != nullptr && charge.subject == previous->subject;
-      add(repeated ? keys_.back() : core.fingerprint(group.view(charge.subject)));
-      std::visit([&](const auto& tally) { tally.prefetch(keys_.back()); }, tally_of(charge));
+      add(repeated ? targets_.back().key : core.fingerprint(group.view(charge.subject)));
+      std::visit([&](const auto& tally) { tally.prefetch(targets_.back().key); }, tally_of(charge));
       previous = &charge;
     }
     for (const Claim& claim : group.claims) add(core.fingerprint(group.view(claim.key)));
     now_ = core.time.now();
-    for (Stripe* stripe : held_) {
-      stripe->lock();
-      now_ = stripe->advance(now_);
-    }
+    std::size_t locked = 0;
+    while (locked < held_.size() && held_[locked]->try_lock()) ++locked;
+    if (locked < held_.size()) lock_in_order(locked);
+    for (Stripe* stripe : held_) now_ = stripe->advance(now_);
   }
   Transaction(const Transaction&) = delete;
   Transaction& operator=(const Transaction&) = delete;
@@ -43,11 +56,16 @@ class Transaction {
   }
 
   GroupStatus run() {
-    if (group_.action == Action::spend || group_.action == Action::look) return decide();
-    for_each_charge([&](const auto& tally, Charge& charge, Fingerprint key) {
-      if (group_.action == Action::refund) tally.give_back(key, charge.cost, charge.receipt, now_);
-      if (group_.action == Action::clear) tally.clear(key, now_);
-      if (group_.action == Action::strike) charge.reading = tally.ban(key, now_);
+    return group_.action == Action::spend || group_.action == Action::look ? decide() : amend();
+  }
+
+ private:
+  [[gnu::noinline]] GroupStatus amend() {
+    for_each_charge([&](const auto& tally, Charge& charge, Target& target) {
+      if (group_.action == Action::refund)
+        tally.give_back(target.key, charge.cost, charge.receipt, now_);
+      if (group_.action == Action::clear) tally.clear(target.key, now_);
+      if (group_.action == Action::strike) charge.reading = tally.ban(target.key, now_);
     });
     for_each_claim([&](Claim& claim, Fingerprint key) {
       group_.action == Action::renew ? table_of(claim).renew(key, group_, claim, now_)
@@ -56,46 +74,54 @@ class Transaction {
     return GroupStatus::applied;
   }
 
- private:
   void add(Fingerprint key) {
-    keys_.push_back(key);
+    targets_.emplace_back().key = key;
     Stripe* stripe = &core_.stripes[stripe_of(key)];
     if (std::ranges::find(held_, stripe) != held_.end()) return;
+    __builtin_prefetch(stripe, 1);
     held_.push_back(stripe);
-    for (std::size_t i = held_.size() - 1; i > 0 && held_[i - 1] > held_[i]; --i)
-      std::swap(held_[i - 1], held_[i]);
+  }
+
+  /// A group waits only for stripes above all that it holds, so groups cannot deadlock.
+  [[gnu::noinline]] void lock_in_order(std::size_t locked) {
+    while (locked > 0) held_[--locked]->unlock();
+    std::ranges::sort(held_);
+    for (Stripe* stripe : held_) stripe->lock();
   }
 
   void for_each_charge(const auto& step) {
-    const Fingerprint* key = keys_.data();
+    Target* target = targets_.data();
     for (Charge& charge : group_.charges) {
-      std::visit([&](const auto& tally) { step(tally, charge, *key++); }, tally_of(charge));
+      std::visit([&](const auto& tally) { step(tally, charge, *target++); }, tally_of(charge));
     }
   }
 
   void for_each_claim(const auto& step) {
-    const Fingerprint* key = keys_.data() + group_.charges.size();
-    for (Claim& claim : group_.claims) step(claim, *key++);
+    const Target* target = targets_.data() + group_.charges.size();
+    for (Claim& claim : group_.claims) step(claim, target++->key);
   }
 
   GroupStatus decide() {
     bool all_fit = true;
-    for_each_charge([&](const auto& tally, Charge& charge, Fingerprint key) {
-      charge.reading = tally.look_at(key, charge.cost, now_);
+    for_each_charge([&](const auto& tally, Charge& charge, Target& target) {
+      record(charge, tally.look_at(target.key, charge.cost, now_, target.own));
       all_fit &= !vetoes(charge);
     });
     if (!group_.claims.empty() && !take_claims(all_fit)) return GroupStatus::overloaded;
     if (!all_fit) return GroupStatus::refused;
     if (group_.action == Action::look) return GroupStatus::applied;
-    for_each_charge([&](const auto& tally, Charge& charge, Fingerprint key) {
-      charge.reading = tally.charge(key, charge.cost, now_, closes_at(charge.meter->spec()));
-      charge.receipt = receipt(tally.rule(), charge.reading, now_);
+    for_each_charge([&](const auto& tally, Charge& charge, Target& target) {
+      if (!charge.reading.fits) return;
+      const Reading spent = tally.spend_at(target.key, charge.cost, now_, target.own,
+                                           closes_at(charge.meter->spec()));
+      record(charge, spent);
+      charge.receipt = receipt(tally.rule(), spent, now_);
     });
     return GroupStatus::applied;
   }
 
   /// False if there is no room for them all, and none was taken.
-  bool take_claims(bool& all_fit) {
+  [[gnu::noinline]] bool take_claims(bool& all_fit) {
     for_each_claim([&](Claim& claim, Fingerprint key) {
       table_of(claim).look_at(key, claim, now_);
       all_fit &= claim.fits;
@@ -132,13 +158,15 @@ class Transaction {
   MemoryCore& core_;
   Group& group_;
   /// The charges' and then the claims'.
-  boost::container::small_vector<Fingerprint, 8> keys_;
+  boost::container::small_vector<Target, 8> targets_;
   boost::container::small_vector<Stripe*, 8> held_;
   Micros now_ = 0;
 };
 
 }  // namespace
 
-void transact(MemoryCore& core, Group& group) { group.status = Transaction(core, group).run(); }
+[[gnu::flatten]] void transact(MemoryCore& core, Group& group) {
+  group.status = Transaction(core, group).run();
+}
 
 }  // namespace sluice::detail
