@@ -16,6 +16,8 @@ function(sluice_own_target target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+    # g++ takes the sources of a unity build for headers.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>
     $<$<BOOL:${SLUICE_WERROR}>:-Werror>)
 endfunction()
 

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <utility>
 
-#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -17,22 +16,11 @@ EventLoop::~EventLoop() = default;
 
 void EventLoop::post(std::function<void()> work) { asio::post(*context_, std::move(work)); }
 
-void EventLoop::run() {
-  const auto busy = asio::make_work_guard(*context_);
-  context_->run();
-}
-
 void EventLoop::run_until(const std::function<bool()>& done) {
   while (!done()) {
     context_->restart();
     context_->run_one();
   }
-}
-
-void EventLoop::stop() { context_->stop(); }
-
-bool EventLoop::runs_on_this_thread() const {
-  return context_->get_executor().running_in_this_thread();
 }
 
 struct Timer::State {

@@ -12,19 +12,15 @@ class io_context;
 // Asio behind a light header, so that most of what runs on it compiles quickly.
 namespace sluice::detail {
 
-/// Runs on one thread at a time. Only `post` and `stop` may be called from another.
+/// Runs on one thread at a time. Only `post` may be called from another.
 class EventLoop {
  public:
   EventLoop();
   ~EventLoop();
 
   void post(std::function<void()> work);
-  /// Runs until `stop`.
-  void run();
   /// Runs until `done`, which is asked after each event.
   void run_until(const std::function<bool()>& done);
-  void stop();
-  [[nodiscard]] bool runs_on_this_thread() const;
 
   [[nodiscard]] boost::asio::io_context& context() { return *context_; }
 

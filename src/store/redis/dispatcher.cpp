@@ -103,6 +103,8 @@ void Dispatcher::send_round(const std::shared_ptr<Link>& link, Lane& lane) {
       call.jobs.push_back(std::move(*next++));
     } while (next != last && joins(**next));
     send(lane, std::move(call));
+    // Redis answers all that it read together, so calls that leave apart keep both sides busy.
+    if (lane.calls_in_flight == 1) link->connection().flush();
   }
   lane.queue.erase(first, last);
   link->connection().flush();
