@@ -204,22 +204,28 @@ Need Admission::refuse_by_claim(std::size_t index) {
   return Need::release;
 }
 
+void Admission::note_dry_run(const Plan& plan, const PlannedLimit& limit) {
+  std::string label = plan.name + "/" + limit.label;
+  std::vector<std::string>& named = findings_.dry_run;
+  if (named.empty() || named.back() != label) named.push_back(std::move(label));
+}
+
 Need Admission::admit() {
   Micros longest_delay = 0;
   for (std::size_t i = 0; i < order_.charges.size(); ++i) {
     const Charge& charge = order_.group.charges[i];
     const auto& [plan, limit, meters] = order_.charges[i];
-    if (limit->given.dry_run && !charge.reading.fits) {
-      const std::string label = plan->name + "/" + limit->label;
-      std::vector<std::string>& named = findings_.dry_run;
-      if (named.empty() || named.back() != label) named.push_back(label);
-    }
-    if (limit->given.dry_run || meters == nullptr || charge.venue == Venue::waived) continue;
+    if (!charge.reading.fits) note_dry_run(*plan, *limit);
+    if (charge.meter->spec().dry_run || meters == nullptr || charge.venue == Venue::waived)
+      continue;
     const Rule& rule = charge.meter->spec().rule;
-    const Quota left = quota(rule, charge.reading);
-    if (!quota_ ||
-        std::pair(left.remaining, -left.reset) < std::pair(quota_->remaining, -quota_->reset))
+    if (!quota_) {
+      quota_.emplace(quota(rule, charge.reading));
+    } else if (const Quota left = quota(rule, charge.reading);
+               std::pair(left.remaining, -left.reset) <
+               std::pair(quota_->remaining, -quota_->reset)) {
       quota_ = left;
+    }
     if (!limit->given.max_wait || delay(rule, charge.reading) <= longest_delay) continue;
     longest_delay = delay(rule, charge.reading);
     awaited_ = plan;

@@ -85,6 +85,7 @@ class Admission {
   Need refuse_by_limits();
   Need answer_by_limits();
   Need refuse_by_claim(std::size_t index);
+  void note_dry_run(const Plan& plan, const PlannedLimit& limit);
   Need admit();
   Need pass_gates();
   Need refuse(Rejection rejection);

@@ -123,14 +123,18 @@ void Holding::finish(HoldingPtr holding, Outcome outcome, std::optional<std::str
   const auto judge = [outcome](const Plan&) { return ending_of(outcome); };
   if (!may_block()) return finish(std::move(holding), judge, reply, [] {});
   Signal finished;
-  settle(std::move(holding), judge, reply, [&finished] { finished.raise(); }, Settlement::Caller::blocks);
+  settle(
+      std::move(holding), judge, reply, [&finished] { finished.raise(); },
+      Settlement::Caller::blocks);
   finished.wait();
 }
 
-void Holding::settle(HoldingPtr holding, const Judge& judge, std::optional<std::string_view> reply, std::function<void()> done, Settlement::Caller caller) {
+void Holding::settle(HoldingPtr holding, const Judge& judge, std::optional<std::string_view> reply,
+                     std::function<void()> done, Settlement::Caller caller) {
   const std::shared_ptr<Holding> self = std::move(holding.release()->self_);
   self->leave_gates(judge);
-  const auto settlement = std::make_shared<Settlement>(self->runtime_, self->order_, judge, reply, [self, done = std::move(done)] { done(); });
+  const auto settlement = std::make_shared<Settlement>(self->runtime_, self->order_, judge, reply,
+                                                       [self, done = std::move(done)] { done(); });
   if (self->renewal_period_ > 0) {
     std::unique_lock lock(self->mutex_);
     self->is_finished_ = true;

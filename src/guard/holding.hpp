@@ -46,7 +46,8 @@ class Holding : public std::enable_shared_from_this<Holding> {
   void hand_over();
 
  private:
-  static void settle(HoldingPtr holding, const Judge& judge, std::optional<std::string_view> reply, std::function<void()> done, Settlement::Caller caller);
+  static void settle(HoldingPtr holding, const Judge& judge, std::optional<std::string_view> reply,
+                     std::function<void()> done, Settlement::Caller caller);
   void schedule_renewal(Micros at);
   void renew();
   void renewed(const Group& group, Micros asked_at);

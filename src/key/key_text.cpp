@@ -44,17 +44,22 @@ bool append_plain(KeyBuffer& out, std::string_view value, const ByteTable& table
   return true;
 }
 
-void append_hex(KeyBuffer& out, unsigned char byte, std::string_view digits) {
-  out.push_back(digits[byte >> 4]);
-  out.push_back(digits[byte & 15]);
+char* write_hex(char* out, unsigned char byte, const char* digits) {
+  *out++ = digits[byte >> 4];
+  *out++ = digits[byte & 15];
+  return out;
 }
 
 void append_escaped(KeyBuffer& out, std::string_view value) {
   if (value.size() > max_readable) return append_digest(out, Sha256().add(value).finish());
+  const std::size_t start = out.size();
+  out.resize(start + 3 * value.size());
+  char* next = out.data() + start;
   for (const unsigned char c : value) {
-    out.push_back(as_written[c] != 0 ? as_written[c] : '%');
-    if (as_written[c] == 0) append_hex(out, c, "0123456789ABCDEF");
+    *next++ = as_written[c] != 0 ? as_written[c] : '%';
+    if (as_written[c] == 0) next = write_hex(next, c, "0123456789ABCDEF");
   }
+  out.resize(next - out.data());
 }
 
 /// Folding can make text 11 times longer, so a long value streams into its digest.
@@ -130,8 +135,9 @@ FieldReading append_value(KeyBuffer& out, std::string_view value, ValueStyle sty
 void append_segment(KeyBuffer& out, std::string_view value) { append_escaped(out, value); }
 
 void append_digest(KeyBuffer& out, const Digest& digest) {
-  out.push_back('#');
-  for (std::size_t i = 0; i < 16; ++i) append_hex(out, digest[i], "0123456789abcdef");
+  std::array<char, 33> text{'#'};
+  for (std::size_t i = 0; i < 16; ++i) write_hex(&text[1 + 2 * i], digest[i], "0123456789abcdef");
+  out.append(text);
 }
 
 }  // namespace sluice::detail

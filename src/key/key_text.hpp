@@ -20,12 +20,13 @@ enum class ValueForm : std::uint8_t {
   secret,
 };
 
-struct ValueStyle {
+/// One machine word, so that it is built and passed in a register.
+struct alignas(4) ValueStyle {
   ValueForm form = ValueForm::exact;
-  /// The calling code of a phone number written without one, or zero.
-  std::int16_t phone_country = 0;
   /// Whether an exact value is appended as it is, for another system's key.
   bool is_raw = false;
+  /// The calling code of a phone number written without one, or zero.
+  std::int16_t phone_country = 0;
 };
 
 /// Appends `value`, which came from `source`. A blank one is missing, and appends nothing.

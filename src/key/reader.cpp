@@ -21,7 +21,7 @@ using State = FieldReading::State;
 [[gnu::always_inline]] inline ValueStyle style_of(const KeyField& field, KeyUse use,
                                                   int phone_country) {
   if (field.spelling == Spelling::phone)
-    return {ValueForm::phone, static_cast<std::int16_t>(phone_country)};
+    return {ValueForm::phone, false, static_cast<std::int16_t>(phone_country)};
   if (use == KeyUse::lock4j || use == KeyUse::redisson) return {.is_raw = true};
   if (field.kind == FieldKind::header || field.kind == FieldKind::cookie)
     return {ValueForm::secret};

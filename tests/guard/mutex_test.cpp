@@ -58,7 +58,8 @@ TEST_F(Locks, MeetAPolicysLockOfTheSameNameAndValues) {
 
 TEST_F(Locks, AreRenewedWhileHeldUpToTheirCap) {
   const Mutex capped = engine.mutex("capped", {.lease = 3s, .max_hold = 20s});
-  const Guard beat = engine.guard("beat", {.limits = {{.key = "global", .count = 1, .per = 1s, .max_wait = 1s}}});
+  const Guard beat =
+      engine.guard("beat", {.limits = {{.key = "global", .count = 1, .per = 1s, .max_wait = 1s}}});
   const Lease held = capped.lock();
   ASSERT_TRUE(beat.admit({}));
   for (int second = 1; second < 20; ++second) {
