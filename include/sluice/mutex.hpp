@@ -45,12 +45,12 @@ class [[nodiscard]] Lease {
   [[nodiscard]] bool lost() const { return permit_ && permit_->lost(); }
 
   /// One more hold on the same lock, for code that the holder calls. Asks the store nothing.
-  Lease reenter() const { return {*this}; }
+  Lease reenter() const { return Lease(permit_); }
   /// Gives up this hold. The last one blocks until the store has answered, as `~Permit` does.
   void unlock() { permit_.reset(); }
 
  private:
-  Lease(const Lease&) = default;
+  explicit Lease(std::shared_ptr<Permit> permit) : permit_(std::move(permit)) {}
 
   std::shared_ptr<Permit> permit_;
 };

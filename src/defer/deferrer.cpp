@@ -130,7 +130,8 @@ Deferrer::Deferrer(const Engine& engine, std::string_view policy, Deliver delive
 Deferrer::~Deferrer() = default;
 
 Submission Deferrer::submit(const Call& call, std::string_view payload) {
-  auto submission = await_value<Submission>([&](auto done) { submit(call, payload, done); });
+  auto submission =
+      await_value<Submission>([&](auto done) { submit(call, payload, std::move(done)); });
   Admission::adopt(submission.permit);
   return submission;
 }
@@ -162,7 +163,7 @@ void Deferrer::submit(Route& route, const HttpRequest& request, std::string_view
 }
 
 Deferrer::Found Deferrer::find(std::string_view id) {
-  return await_value<Found>([&](auto done) { find(id, done); });
+  return await_value<Found>([&](auto done) { find(id, std::move(done)); });
 }
 
 void Deferrer::find(std::string_view id, std::function<void(Found)> done) {

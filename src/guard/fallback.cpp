@@ -154,8 +154,8 @@ std::optional<HttpReply> PlannedFallback::answer(const HttpRequest& request, std
   if (std::ranges::find(when_, trigger) == when_.end() ||
       (method_named(request.method) & methods_) == 0)
     return std::nullopt;
-  std::optional<HttpReply> stale = stale_reply(request, app);
-  return stale ? std::move(stale) : fixed_;
+  if (std::optional<HttpReply> stale = stale_reply(request, app)) return stale;
+  return fixed_;
 }
 
 }  // namespace sluice::detail

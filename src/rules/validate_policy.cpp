@@ -136,7 +136,7 @@ void validate(std::string_view name, const Policy& policy, const EngineOptions& 
     if (policy.defer) within("defer", [&] { validate_defer(policy, options.store); });
     if (policy.failure) within("failure", [&] { validate(*policy.failure); });
     if (policy.concurrency) within("concurrency", [&] { validate(*policy.concurrency); });
-    if (policy.max_cpu && !(*policy.max_cpu > 0 && *policy.max_cpu < 1)) {
+    if (policy.max_cpu && (!(*policy.max_cpu > 0) || *policy.max_cpu >= 1)) {
       throw ConfigError("max_cpu",
                         "is out of range; use a share between 0 and 1, such as 0.9 or 90%");
     }

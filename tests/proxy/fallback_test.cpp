@@ -1,5 +1,7 @@
 #include <sluice/error.hpp>
 
+#include <fmt/format.h>
+
 #include "proxy/played_upstream.hpp"
 
 namespace sluice::test {
@@ -40,7 +42,7 @@ TEST_F(Fallbacks, FollowWhenAndMethods) {
 
 TEST_F(Fallbacks, NeverAnswerForABanOrACountsLimit) {
   for (const std::string kind : {"ban: 1h", "counts: failures"}) {
-    serve(fixed + ", failure: {status: 401}, limits: [{count: 1, " + kind + "}]");
+    serve(fmt::format("{}, failure: {{status: 401}}, limits: [{{count: 1, {}}}]", fixed, kind));
     begin("GET /").reply(401);
     EXPECT_EQ(proxy->status("GET /"), 429) << kind;
     EXPECT_EQ(proxy->status("GET /"), 429) << kind;

@@ -1,6 +1,8 @@
 sluice_test(redis CONCURRENT
   SOURCES access_test.cpp claims_test.cpp contract_test.cpp defer_test.cpp failure_test.cpp servers.cpp storage_test.cpp topology_test.cpp
   LIBRARIES store_contract sluice_test_support)
+# Its servers' ports and deadlines must be its own.
+set_tests_properties(redis PROPERTIES RESOURCE_LOCK redis)
 target_compile_definitions(redis_test PRIVATE SLUICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 if(SLUICE_SERVER)

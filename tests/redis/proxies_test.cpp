@@ -46,6 +46,7 @@ class TwoProxies : public testing::Test {
   /// answered.
   std::vector<int> race(const std::string& request) {
     std::vector<Socket> clients;
+    clients.reserve(20);
     for (std::size_t i = 0; i < 20; ++i) clients.push_back(send(i, request));
     const Socket upstream = take();
     EXPECT_TRUE(wait_until([&] {
@@ -54,6 +55,7 @@ class TwoProxies : public testing::Test {
     }));
     reply(upstream, "first");
     std::vector<int> statuses;
+    statuses.reserve(clients.size());
     for (Socket& client : clients) statuses.push_back(read_message(client).status());
     EXPECT_FALSE(listener.pending());
     return statuses;

@@ -38,9 +38,8 @@ bool contains(const std::string& text, std::string_view part) {
 /// from 32768 on, so these stay free while a server is down.
 int free_server_port() {
   static int next = 11'000 + getpid() % 90 * 100;
-  while (is_listening(++next) || is_listening(next + 10'000)) {
-  }
-  return next;
+  while (is_listening(next) || is_listening(next + 10'000)) ++next;
+  return next++;
 }
 
 constexpr const char* cluster_node = "cluster-enabled yes\ncluster-node-timeout 1500\n";

@@ -129,7 +129,7 @@ class Transaction {
     boost::container::small_vector<std::pair<Claim*, Fingerprint>, 4> reserved;
     bool has_room = true;
     for_each_claim([&](Claim& claim, Fingerprint key) {
-      if (!claim.fits || !(all_fit || claim.space->spec().kind == ClaimKind::nonce)) return;
+      if (!claim.fits || (!all_fit && claim.space->spec().kind != ClaimKind::nonce)) return;
       has_room = has_room && table_of(claim).reserve(key, now_);
       if (has_room) reserved.emplace_back(&claim, key);
     });

@@ -145,8 +145,8 @@ class Connection::Stream : public std::enable_shared_from_this<Stream> {
                           // Or programs that this one runs would inherit its login.
                           fcntl(socket_.native_handle(), F_SETFD, FD_CLOEXEC);
                           error_code not_tcp;
-                          socket_.set_option(asio::ip::tcp::no_delay(true),
-                                             not_tcp);  // NOLINT(bugprone-unused-return-value)
+                          // NOLINTNEXTLINE(bugprone-unused-return-value)
+                          socket_.set_option(asio::ip::tcp::no_delay(true), not_tcp);
                           if (!tls_) return begin();
                           tls_->async_handshake(asio::ssl::stream_base::client,
                                                 step([this] { begin(); }));

@@ -86,9 +86,11 @@ void Dispatcher::send_round(const std::shared_ptr<Link>& link, Lane& lane) {
   const auto last =
       first + static_cast<std::ptrdiff_t>(std::min(lane.queue.size(), max_round_jobs));
   const bool clustered = topology_.clustered();
-  if (clustered)
-    std::ranges::stable_sort(first, last,
-                             [](const auto& a, const auto& b) { return a->slot() < b->slot(); });
+  if (clustered) {
+    for (auto job = first; job != last; ++job) (*job)->place = job - first;
+    std::ranges::sort(first, last, {},
+                      [](const auto& job) { return std::pair(job->slot(), job->place); });
+  }
   for (auto next = first; next != last;) {
     Call call{link, {}};
     call.jobs.reserve(std::min<std::size_t>(last - next, max_call_jobs));

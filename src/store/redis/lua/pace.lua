@@ -75,7 +75,8 @@ local function pace(value, terms, action)
   if not changed then return fits, whole, part end
   if warm_up == 0 then
     local how = now + whole < kept and IN_PLACE
-    return fits, whole, part, pack(PACE, now + whole, part, count, per, how and kept or new_expiry(terms)), how
+    local update = pack(PACE, now + whole, part, count, per, how and kept or new_expiry(terms))
+    return fits, whole, part, update, how
   end
 
   local owed = whole
