@@ -35,13 +35,20 @@ class Run final : public WaitingRoom::Waiter, public std::enable_shared_from_thi
     if (admission_.may_read_again()) call_ = std::make_unique<OwnedCall>(policies, call);
   }
 
+  /// For a caller that blocks, and so keeps the plans alive itself. Its thread is then their last
+  /// owner, and waits for the engine's threads to end.
+  Run& borrowing() {
+    plans_.clear();
+    return *this;
+  }
+
   /// Fetches a need that `hurry` has left.
   void fetch(Need need) {
     switch (need) {
       case Need::call:
         return proceed(admission_.read(call_->policies(), call_->call()));
       case Need::lookup:
-        return plans_.front()->context->keys.lookup()->ask(
+        return call_->policies().front().plan->context->keys.lookup()->ask(
             admission_.session(), [self = shared_from_this()](LookupAnswer answer) {
               self->proceed(self->admission_.answer(std::move(answer)));
             });
@@ -145,7 +152,7 @@ Permit admit_blocking(std::span<const Applied> policies, const Call& call, Refun
   require_may_block();
   admission.group().is_awaited = need == Need::store;
   Permit permit = await<Permit>([&](auto give) {
-    std::make_shared<Run>(std::move(admission), policies, call, give)->fetch(need);
+    std::make_shared<Run>(std::move(admission), policies, call, give)->borrowing().fetch(need);
   });
   Admission::adopt(permit);
   return permit;

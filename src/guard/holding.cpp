@@ -122,6 +122,8 @@ void Holding::finish(HoldingPtr holding, const Judge& judge, std::optional<std::
 void Holding::finish(HoldingPtr holding, Outcome outcome, std::optional<std::string_view> reply) {
   const auto judge = [outcome](const Plan&) { return ending_of(outcome); };
   if (!may_block()) return finish(std::move(holding), judge, reply, [] {});
+  // Kept, so that an engine's last owner is this thread, which then waits for the engine's to end.
+  const std::shared_ptr<Holding> kept = holding->self_;
   Signal finished;
   settle(
       std::move(holding), judge, reply, [&finished] { finished.raise(); },
@@ -133,8 +135,11 @@ void Holding::settle(HoldingPtr holding, const Judge& judge, std::optional<std::
                      std::function<void()> done, Settlement::Caller caller) {
   const std::shared_ptr<Holding> self = std::move(holding.release()->self_);
   self->leave_gates(judge);
-  const auto settlement = std::make_shared<Settlement>(self->runtime_, self->order_, judge, reply,
-                                                       [self, done = std::move(done)] { done(); });
+  const auto settlement = std::make_shared<Settlement>(
+      self->runtime_, self->order_, judge, reply, [held = self, done = std::move(done)]() mutable {
+        held.reset();
+        done();
+      });
   if (self->renewal_period_ > 0) {
     std::unique_lock lock(self->mutex_);
     self->is_finished_ = true;
