@@ -1,8 +1,6 @@
 sluice_test(redis CONCURRENT
   SOURCES access_test.cpp claims_test.cpp contract_test.cpp defer_test.cpp failure_test.cpp servers.cpp storage_test.cpp topology_test.cpp
   LIBRARIES store_contract sluice_test_support)
-# Two programs at once could pick the same ports for their servers.
-set_tests_properties(redis PROPERTIES RESOURCE_LOCK redis)
 target_compile_definitions(redis_test PRIVATE SLUICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 if(SLUICE_SERVER)
@@ -13,5 +11,4 @@ if(SLUICE_SERVER)
   sluice_test(redis_proxies CONCURRENT
     SOURCES proxies_test.cpp servers.cpp ../proxy/proxy_fixture.cpp
     LIBRARIES sluice_server sluice_test_support)
-  set_tests_properties(redis_proxies PROPERTIES RESOURCE_LOCK redis)
 endif()

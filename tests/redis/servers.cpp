@@ -38,7 +38,7 @@ bool contains(const std::string& text, std::string_view part) {
 /// from 32768 on, so these stay free while a server is down.
 int free_server_port() {
   static int next = 11'000 + getpid() % 90 * 100;
-  while (is_listening(next) || is_listening(next + 10'000)) ++next;
+  while (!is_free(next) || !is_free(next + 10'000)) ++next;
   return next++;
 }
 

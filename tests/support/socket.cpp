@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <memory>
 #include <stdexcept>
@@ -166,7 +167,22 @@ bool Listener::pending(std::chrono::milliseconds limit) const {
 
 void Listener::shut_down() const { shutdown(descriptor_, SHUT_RDWR); }
 
-int free_port() { return Listener().port(); }
+bool is_free(int port) {
+  try {
+    const Listener trial("127.0.0.1", port);
+    return true;
+  } catch (const std::system_error&) {
+    return false;
+  }
+}
+
+int free_port() {
+  // Below 32768, from where the kernel would give it to the next socket that asks for any.
+  static std::atomic<int> next = 30'100 + getpid() % 20 * 100;
+  int port = next++;
+  while (!is_free(port)) port = next++;
+  return port;
+}
 
 bool is_listening(int port) {
   try {

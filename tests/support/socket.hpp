@@ -77,6 +77,8 @@ class Listener {
 
 /// A loopback port on which nothing listens just now.
 [[nodiscard]] int free_port();
+/// Whether a server could listen on this loopback port.
+[[nodiscard]] bool is_free(int port);
 /// Whether something listens on this loopback port.
 [[nodiscard]] bool is_listening(int port);
 
