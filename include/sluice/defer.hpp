@@ -64,7 +64,8 @@ struct Delivery {
 };
 
 struct DeliveryResult {
-  /// `not_started` is tried again, and `unknown`, as is an exception, is set aside.
+  /// `not_started` is tried again, unless `status` is 401. That, `unknown` and an exception are set
+  /// aside.
   Outcome outcome = Outcome::success;
   int status = 0;
 };

@@ -19,6 +19,17 @@ class Locks : public testing::Test {
   std::shared_ptr<ManualClock> clock = std::make_shared<ManualClock>();
   Engine engine{{.clock = clock}};
   Mutex mutex = engine.mutex("job");
+  Guard beat =
+      engine.guard("beat", {.limits = {{.key = "global", .count = 1, .per = 1s, .max_wait = 1s}}});
+  Permit first_beat = beat.admit({});
+
+  /// Timed work runs in order, so once this wait is over every renewal that was due has run.
+  void pass_a_second() {
+    std::promise<void> passed;
+    beat.admit({}, [&](Permit) { passed.set_value(); });
+    clock->advance(1s);
+    passed.get_future().wait();
+  }
 };
 
 TEST_F(Locks, AreHeldUntilTheLastReentryEndsOnAnyThread) {
@@ -58,22 +69,29 @@ TEST_F(Locks, MeetAPolicysLockOfTheSameNameAndValues) {
 
 TEST_F(Locks, AreRenewedWhileHeldUpToTheirCap) {
   const Mutex capped = engine.mutex("capped", {.lease = 3s, .max_hold = 20s});
-  const Guard beat =
-      engine.guard("beat", {.limits = {{.key = "global", .count = 1, .per = 1s, .max_wait = 1s}}});
   const Lease held = capped.lock();
-  ASSERT_TRUE(beat.admit({}));
   for (int second = 1; second < 20; ++second) {
-    // Timed work runs in order, so once this wait is over the renewal has run.
-    std::promise<void> passed;
-    beat.admit({}, [&](Permit) { passed.set_value(); });
-    clock->advance(1s);
-    passed.get_future().wait();
+    pass_a_second();
     ASSERT_FALSE(held.lost());
     ASSERT_FALSE(capped.try_lock());
   }
   clock->advance(1s);
   EXPECT_TRUE(held.lost());
   EXPECT_TRUE(capped.try_lock());
+}
+
+TEST_F(Locks, AndIdempotencyClaimsOutlastSlowWork) {
+  const Guard guard = engine.guard("order", {.idempotent = Idempotent{.window = 3s}});
+  Permit slow = guard.admit({});
+  for (int second = 0; second < 100; ++second) {
+    pass_a_second();
+    ASSERT_EQ(guard.admit({}).rejection().status(), 409);
+  }
+  slow.finish(Outcome::success);
+  clock->advance(3s - 1us);
+  EXPECT_FALSE(guard.admit({}));
+  clock->advance(1us);
+  EXPECT_TRUE(guard.admit({}));
 }
 
 TEST_F(Locks, HaveABoundedLineOfWaiters) {
