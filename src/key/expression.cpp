@@ -125,7 +125,7 @@ class Parser {
     check_name(result.kind, name);
     result.name = name;
     if (result.kind == FieldKind::param || result.kind == FieldKind::header) {
-      std::ranges::transform(result.name, result.name.begin(), to_lower);
+      result.name = lower_case(result.name);
     }
     return result;
   }

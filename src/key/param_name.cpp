@@ -2,20 +2,14 @@
 
 #include <cstdint>
 
-#include <utf8proc.h>
-
 #include "key/unicode.hpp"
 #include "text/ascii.hpp"
 
 namespace sluice::detail {
 namespace {
 
-/// Removes the first character and returns it without case. Going through upper case merges
-/// what Java and Go merge, such as U+0131 with `i` and U+017F with `s`.
-std::int32_t take_caseless(std::string_view& text) {
-  const std::int32_t c = take_code_point(text);
-  return c < 0x80 ? to_lower(static_cast<char>(c)) : utf8proc_tolower(utf8proc_toupper(c));
-}
+/// Removes the first character and returns it without case.
+std::int32_t take_caseless(std::string_view& text) { return without_case(take_code_point(text)); }
 
 constexpr bool joins_words(char c) { return c == '_' || c == '-'; }
 

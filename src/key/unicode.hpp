@@ -24,6 +24,12 @@ inline std::int32_t take_code_point(std::string_view& text) {
   return c;
 }
 
+/// Going through upper case merges what Java and Go merge, such as U+0131 with `i` and U+017F with
+/// `s`.
+inline std::int32_t without_case(std::int32_t c) {
+  return c < 0x80 ? to_lower(static_cast<char>(c)) : utf8proc_tolower(utf8proc_toupper(c));
+}
+
 /// Without the spaces, controls and invisible characters of any script at either end.
 [[nodiscard]] std::string_view trim_invisible(std::string_view text);
 

@@ -51,8 +51,7 @@ std::string parse_host_name(std::string_view text, std::string_view remedy) {
       host.find("..") != std::string::npos) {
     refuse("the host is not a valid name or address", remedy);
   }
-  std::ranges::transform(host, host.begin(), to_lower);
-  return host;
+  return lower_case(host);
 }
 
 }  // namespace
@@ -89,8 +88,7 @@ HostPort detail::parse_authority(std::string_view text, std::string_view remedy)
 std::string detail::take_scheme(std::string_view& url, std::string_view remedy) {
   const std::size_t size = url.find("://");
   if (size == 0 || size == std::string_view::npos) refuse("the scheme is missing", remedy);
-  std::string scheme(url.substr(0, size));
-  std::ranges::transform(scheme, scheme.begin(), to_lower);
+  std::string scheme = lower_case(url.substr(0, size));
   url.remove_prefix(size + 3);
   return scheme;
 }

@@ -177,9 +177,8 @@ std::string fold_segment(std::string_view value) {
     if (c < 0x80) {
       folded += to_lower(first);
     } else {
-      // By way of the capital, as Java compares: "ı" and "ſ" then equal "i" and "s".
       std::array<utf8proc_uint8_t, 4> bytes{};
-      const auto size = utf8proc_encode_char(utf8proc_tolower(utf8proc_toupper(c)), bytes.data());
+      const auto size = utf8proc_encode_char(without_case(c), bytes.data());
       folded.append(bytes.begin(), bytes.begin() + size);
     }
   }
