@@ -22,6 +22,7 @@ function(sluice_own_target target)
 endfunction()
 
 add_subdirectory(src)
+add_subdirectory(adapters)
 if(SLUICE_SERVER)
   add_subdirectory(server)
 endif()

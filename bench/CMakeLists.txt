@@ -11,6 +11,9 @@ sluice_benchmark(bench_classic redis/classic.cpp PkgConfig::hiredis)
 target_include_directories(bench_classic PRIVATE ${PROJECT_SOURCE_DIR}/include)
 sluice_benchmark(bench_claims claims/caller.cpp sluice::sluice PkgConfig::hiredis)
 add_custom_target(benchmarks DEPENDS bench_claims bench_classic bench_library bench_redis)
+add_subdirectory(adapters)
+add_subdirectory(replay)
+add_subdirectory(tokens)
 
 # A program of its own, since conda-forge's folly brings its own libstdc++ and fmt.
 set(SLUICE_FOLLY "" CACHE PATH "A conda prefix that holds folly; bench/run.py sets it")

@@ -6,3 +6,5 @@ target_link_libraries(demo_service PRIVATE Threads::Threads)
 add_executable(library_example library/main.cpp)
 sluice_own_target(library_example)
 target_link_libraries(library_example PRIVATE sluice)
+
+add_subdirectory(adapters)

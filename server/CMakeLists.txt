@@ -23,7 +23,6 @@ add_library(sluice_server STATIC
   proxy/failure_log.cpp
   proxy/head_rewriter.cpp
   proxy/reply_copy.cpp
-  proxy/serve.cpp
   proxy/server.cpp
   proxy/tunnel.cpp
   proxy/upstream_addresses.cpp
@@ -35,4 +34,10 @@ sluice_own_target(sluice_server)
 target_include_directories(sluice_server PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(sluice_server PUBLIC sluice PRIVATE Boost::headers fmt::fmt Threads::Threads)
 
+add_subdirectory(admin)
+add_subdirectory(dashboard)
+add_subdirectory(gateway)
+add_subdirectory(live)
+add_subdirectory(replay)
+add_subdirectory(tokens)
 add_subdirectory(cli)

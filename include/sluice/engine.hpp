@@ -22,6 +22,10 @@
 
 namespace sluice {
 
+namespace detail {
+struct EngineAccess;
+}
+
 struct EngineOptions {
   StoreOptions store{};
   /// Addresses and ranges whose forwarding headers are believed.
@@ -68,6 +72,7 @@ class Engine {
   [[nodiscard]] StoreStats stats() const;
 
  private:
+  friend struct detail::EngineAccess;
   struct Impl;
   std::unique_ptr<Impl> impl_;
 };

@@ -27,6 +27,10 @@ struct Upstream {
   Duration timeout = std::chrono::minutes(1);
   std::optional<Retry> retry{};
   std::optional<Breaker> breaker{};
+  /// For an https `url`: PEM authorities to trust in place of the system's.
+  std::string ca_file{};
+  /// For an https `url`: the name that its certificate must bear, if that is not the URL's host.
+  std::string server_name{};
 };
 
 /// An application's own envelope for refusals, in place of `application/problem+json`.

@@ -7,9 +7,12 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <sluice/clock.hpp>
+#include <sluice/decision_log.hpp>
+#include <sluice/listeners.hpp>
 #include <sluice/policy.hpp>
 #include <sluice/signature.hpp>
 #include <sluice/store.hpp>
@@ -44,6 +47,8 @@ struct Timeouts {
 struct Rules {
   /// Such as "127.0.0.1:8080". Only the proxy needs it.
   std::string listen{};
+  /// For `listen`.
+  std::optional<Tls> tls{};
   std::optional<Upstream> upstream{};
   std::optional<std::vector<std::string>> trusted_proxies{};
   std::optional<std::string> client_ip_header{};
@@ -58,12 +63,17 @@ struct Rules {
   /// Origins whose pages may read refusals and quota headers, or "*" for all without credentials.
   std::vector<std::string> cors_origins{};
   Timeouts timeouts{};
+  std::optional<Admin> admin{};
+  std::optional<Gateway> gateway{};
+  std::optional<TokenService> token_service{};
+  std::optional<DecisionLog> decision_log{};
   std::map<std::string, Policy> policies{};
 };
 
 /// What a rule file is checked against.
 struct RulesContext {
-  /// Whether `listen` and `upstream` are required, as they are by the proxy.
+  /// Whether there must be something to serve: `listen` and `upstream`, a `gateway` or a
+  /// `token_service`.
   bool serving = false;
   /// The names in `EngineOptions::fields`.
   std::vector<std::string> fields{};
@@ -84,6 +94,8 @@ struct HostPort {
   int port = 0;
 };
 
+/// Each field of `rules` that names a port to listen on, such as "admin.listen", with its value.
+[[nodiscard]] std::vector<std::pair<std::string, std::string>> listeners_of(const Rules& rules);
 /// Where `Rules::listen` points; port 0 is any free one. Throws `ConfigError`.
 [[nodiscard]] HostPort listen_address(std::string_view listen);
 /// Where `Upstream::url` points. Throws `ConfigError`.

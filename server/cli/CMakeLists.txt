@@ -1,11 +1,21 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(sluice_command check.cpp curl_request.cpp deferred.cpp doctor.cpp explain.cpp job.cpp lock.cpp main.cpp serve.cpp sign.cpp)
+add_library(sluice_options OBJECT
+  options/admin.cpp options/command_line.cpp options/replay.cpp options/requests.cpp options/rules.cpp
+  options/setup.cpp options/store.cpp)
+sluice_own_target(sluice_options)
+target_link_libraries(sluice_options PRIVATE sluice_server CLI11::CLI11 fmt::fmt)
+# Arguments are parsed once, and optimising CLI11 takes longer than compiling it.
+target_compile_options(sluice_options PRIVATE -O0)
+
+add_executable(sluice_command
+  check.cpp curl_request.cpp deferred.cpp doctor.cpp explain.cpp job.cpp lock.cpp main.cpp serve.cpp sign.cpp)
 set_target_properties(sluice_command PROPERTIES OUTPUT_NAME sluice)
 sluice_own_target(sluice_command)
 target_include_directories(sluice_command PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(sluice_command PRIVATE sluice_server CLI11::CLI11 fmt::fmt)
-# Arguments are parsed once, and optimising CLI11 takes longer than compiling it.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
-
+target_link_libraries(sluice_command PRIVATE sluice_options sluice_server fmt::fmt)
 install(TARGETS sluice_command)
+
+add_subdirectory(admin)
+add_subdirectory(replay)
+add_subdirectory(setup)

@@ -9,6 +9,12 @@
 // a bad rule file, and `UsageError` for a bad argument.
 namespace sluice::cli {
 
+inline constexpr int exit_failure = 1;
+inline constexpr int exit_bad_input = 2;
+
+/// Parses the arguments, and runs the command that they name.
+int run_command_line(int argc, char** argv);
+
 class UsageError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

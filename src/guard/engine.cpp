@@ -43,7 +43,7 @@ std::shared_ptr<detail::Runtime> start_runtime(const EngineOptions& options) {
 struct Engine::Impl {
   explicit Impl(EngineOptions given) : base(with_log(std::move(given))), options(base) {
     detail::validate(base.store);
-    ruleset = std::make_shared<Ruleset>(Rules{}, std::make_shared<Context>(base, nullptr));
+    ruleset = std::make_shared<Ruleset>(Rules{}, std::make_shared<Context>(base, nullptr), nullptr);
   }
 
   [[nodiscard]] std::shared_ptr<const Ruleset> in_force() const {
@@ -115,7 +115,7 @@ void Engine::load(const Rules& rules) {
   detail::validate(rules, impl_->base);
   EngineOptions options = detail::overlay(impl_->base, rules);
   std::shared_ptr<const Ruleset> compiled =
-      std::make_shared<Ruleset>(rules, impl_->make_context(options));
+      std::make_shared<Ruleset>(rules, impl_->make_context(options), impl_->in_force().get());
   impl_->options = std::move(options);
   impl_->context = compiled->context;
   const std::lock_guard swapping(impl_->ruleset_lock);
@@ -124,6 +124,10 @@ void Engine::load(const Rules& rules) {
 
 Route Engine::route(const HttpRequest& request) const {
   return Route(std::make_unique<Route::Impl>(impl_->in_force(), request));
+}
+
+std::shared_ptr<const Ruleset> detail::EngineAccess::rules(const Engine& engine) {
+  return engine.impl_->in_force();
 }
 
 StoreStats Engine::stats() const {

@@ -79,7 +79,8 @@ std::vector<std::string> caller_headers(const Rules& rules) {
 
 }  // namespace
 
-Ruleset::Ruleset(const Rules& rules, std::shared_ptr<const Context> shared)
+Ruleset::Ruleset(const Rules& rules, std::shared_ptr<const Context> shared,
+                 const Ruleset* /*earlier*/)
     : context(std::move(shared)),
       routes(rules.max_body),
       exits{

@@ -37,7 +37,8 @@ struct Ruleset {
     Exits exits;
   };
 
-  Ruleset(const Rules& rules, std::shared_ptr<const Context> shared);
+  /// It takes over the breakers and last good replies of `earlier`, if any, that are unchanged.
+  Ruleset(const Rules& rules, std::shared_ptr<const Context> shared, const Ruleset* earlier);
 
   std::shared_ptr<const Context> context;
   /// Indexed by `RouteMatch::policy`.
@@ -46,6 +47,12 @@ struct Ruleset {
   Exits exits;
   ReplyWriter replies;
   std::size_t max_body;
+};
+
+/// For the parts of the library that build on an engine.
+struct EngineAccess {
+  /// Those in force. Their context has no runtime until some are loaded.
+  static std::shared_ptr<const Ruleset> rules(const Engine& engine);
 };
 
 }  // namespace detail

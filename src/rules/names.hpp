@@ -58,6 +58,12 @@ constexpr auto names_of(QuotaHeaders) {
                                              {"none", none}});
 }
 
+constexpr auto names_of(GatewayKind) {
+  using enum GatewayKind;
+  return std::to_array<Named<GatewayKind>>(
+      {{"nginx", nginx}, {"traefik", traefik}, {"caddy", caddy}, {"envoy", envoy}});
+}
+
 constexpr auto names_of(Scheme) {
   using enum Scheme;
   return std::to_array<Named<Scheme>>({{"rfc9421", rfc9421},

@@ -47,7 +47,7 @@ void validate_target(const Upstream& upstream, const Rules& rules) {
 }
 
 void validate_settings(const Rules& rules, const EngineOptions& options) {
-  if (!rules.listen.empty()) within("listen", [&] { (void)listen_address(rules.listen); });
+  validate_listeners(rules);
   if (rules.upstream) {
     within("upstream", [&] {
       validate(*rules.upstream);
@@ -82,8 +82,8 @@ void validate_settings(const Rules& rules, const EngineOptions& options) {
 /// What a policy, valid by itself, needs from the rest of the file.
 void validate_needs(const Policy& policy, const Rules& rules, const EngineOptions& options,
                     UserSupplied supplied) {
-  const bool listens = !rules.listen.empty();
-  if (listens && policy.match.empty()) {
+  const bool listens = !rules.listen.empty() || rules.gateway;
+  if (listens && !rules.token_service && policy.match.empty()) {
     throw ConfigError("",
                       "has no match, so it would protect nothing; add one, such as "
                       "match: POST /login, or match: /** for every request");
@@ -151,8 +151,10 @@ void validate(const Rules& rules, const RulesContext& context) {
     options.fields.emplace(field, [](const Call&) { return std::nullopt; });
   }
   validate_all(rules, options,
-               context.program_supplies_user ? UserSupplied::everywhere : UserSupplied::nowhere);
-  if (!context.serving) return;
+               context.program_supplies_user ? UserSupplied::everywhere
+               : rules.token_service         ? UserSupplied::without_match
+                                             : UserSupplied::nowhere);
+  if (!context.serving || (rules.listen.empty() && (rules.gateway || rules.token_service))) return;
   if (rules.listen.empty()) {
     throw ConfigError("listen", "is needed to serve; add it, such as listen: 127.0.0.1:8080");
   }

@@ -24,6 +24,7 @@ void read(const Value& value, Timeouts& out) {
 void read(const Value& value, Rules& out) {
   read_fields(value, {
                          {"listen", out.listen},
+                         {"tls", out.tls},
                          {"upstream", out.upstream},
                          {"trusted_proxies", out.trusted_proxies},
                          {"client_ip_header", out.client_ip_header},
@@ -36,6 +37,10 @@ void read(const Value& value, Rules& out) {
                          {"quota_headers", out.quota_headers},
                          {"cors_origins", out.cors_origins},
                          {"timeouts", out.timeouts},
+                         {"admin", out.admin},
+                         {"gateway", out.gateway},
+                         {"token_service", out.token_service},
+                         {"decision_log", out.decision_log},
                          {"policies", out.policies},
                      });
 }

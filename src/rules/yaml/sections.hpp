@@ -3,6 +3,8 @@
 #include <map>
 #include <string>
 
+#include <sluice/decision_log.hpp>
+#include <sluice/listeners.hpp>
 #include <sluice/policy.hpp>
 #include <sluice/store.hpp>
 #include <sluice/user.hpp>
@@ -28,6 +30,11 @@ void read(const Value& value, StoreOptions& out);
 void read(const Value& value, UserSource& out);
 void read(const Value& value, Signature& out);
 void read(const Value& value, Apps& out);
+void read(const Value& value, Tls& out);
+void read(const Value& value, Admin& out);
+void read(const Value& value, Gateway& out);
+void read(const Value& value, TokenService& out);
+void read(const Value& value, DecisionLog& out);
 
 /// From text, `{ env: NAME }` or `{ file: PATH }`.
 void read_secret(const Value& value, std::string& out);

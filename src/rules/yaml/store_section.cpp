@@ -1,13 +1,6 @@
 #include "rules/yaml/sections.hpp"
 
 namespace sluice::detail::yaml {
-namespace {
-
-void read_path(const Value& value, std::string& out) {
-  out = value.directory() / value.text("the path of a file");
-}
-
-}  // namespace
 
 void read(const Value& value, StoreOptions& out) {
   if (value.is_text()) {

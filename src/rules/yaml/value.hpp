@@ -65,6 +65,10 @@ void read(const Value& value, Duration& out);
 void read(const Value& value, bool& out);
 /// From such as "0.5" or "50%".
 void read(const Value& value, double& out);
+/// A path, which is relative to the rule file.
+inline void read_path(const Value& value, std::string& out) {
+  out = value.directory() / value.text("the path of a file");
+}
 /// Bytes, from such as "1MiB".
 void read_size(const Value& value, std::size_t& out);
 [[nodiscard]] std::int64_t read_integer(const Value& value, std::int64_t least, std::int64_t most);

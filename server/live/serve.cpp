@@ -1,4 +1,4 @@
-#include "proxy/serve.hpp"
+#include "live/serve.hpp"
 
 #include <sys/resource.h>
 

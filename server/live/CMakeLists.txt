@@ -1,0 +1,1 @@
+target_sources(sluice_server PRIVATE serve.cpp)
