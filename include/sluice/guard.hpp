@@ -49,6 +49,9 @@ class Guard {
   Permit admit(const Call& call) const;
   /// Decides a call without blocking.
   void admit(const Call& call, AdmitCallback done) const;
+  /// The same, with a permit that gives its quota back if it is finished as `not_started`, whatever
+  /// the policy. For a call that something else may yet refuse.
+  void admit_refundably(const Call& call, AdmitCallback done) const;
 
   /// Runs `work` if the call is admitted, and finishes the permit: as a failure if it throws. Work
   /// that takes the `Permit&` may read its fence, or finish it in its own way. A `void` function

@@ -64,6 +64,8 @@ class Mutex {
   Lease try_lock_for(Duration wait) const;
   /// The same without blocking. `done` is called as an `AdmitCallback` is.
   void try_lock_for(Duration wait, std::function<void(Lease)> done) const;
+  /// The same with the bare permit, whose `finish` can unlock without blocking too.
+  void admit(Duration wait, std::function<void(Permit)> done) const;
 
  private:
   friend class Engine;

@@ -16,4 +16,9 @@ void Guard::admit(const Call& call, AdmitCallback done) const {
   detail::admit_with_callback({&policy, 1}, call, std::move(done));
 }
 
+void Guard::admit_refundably(const Call& call, AdmitCallback done) const {
+  const detail::Applied policy{plan_.get()};
+  detail::admit_with_callback({&policy, 1}, call, std::move(done), detail::Refunds::always);
+}
+
 }  // namespace sluice

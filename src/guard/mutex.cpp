@@ -20,10 +20,12 @@ Lease Mutex::try_lock_for(Duration wait) const {
 }
 
 void Mutex::try_lock_for(Duration wait, std::function<void(Lease)> done) const {
+  admit(wait, [done = std::move(done)](Permit permit) { done(Lease(std::move(permit))); });
+}
+
+void Mutex::admit(Duration wait, std::function<void(Permit)> done) const {
   const detail::Applied policy{.plan = plan_.get(), .lock_wait = wait};
-  detail::admit_with_callback({&policy, 1}, {}, [done = std::move(done)](Permit permit) {
-    done(Lease(std::move(permit)));
-  });
+  detail::admit_with_callback({&policy, 1}, {}, std::move(done));
 }
 
 }  // namespace sluice
