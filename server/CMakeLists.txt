@@ -14,6 +14,8 @@ add_library(sluice_server STATIC
   net/mailbox.cpp
   net/socket.cpp
   net/stream.cpp
+  net/tls.cpp
+  net/wire.cpp
   proxy/admission.cpp
   proxy/body_relay.cpp
   proxy/client_connection.cpp
@@ -24,15 +26,17 @@ add_library(sluice_server STATIC
   proxy/head_rewriter.cpp
   proxy/reply_copy.cpp
   proxy/server.cpp
+  proxy/settings.cpp
   proxy/tunnel.cpp
   proxy/upstream_addresses.cpp
   proxy/upstream_call.cpp
   proxy/upstream_pool.cpp
   proxy/worker.cpp
-  proxy/worker_context.cpp)
+  proxy/worker_context.cpp
+  service/service_call.cpp)
 sluice_own_target(sluice_server)
 target_include_directories(sluice_server PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(sluice_server PUBLIC sluice PRIVATE Boost::headers fmt::fmt Threads::Threads)
+target_link_libraries(sluice_server PUBLIC sluice PRIVATE Boost::headers fmt::fmt OpenSSL::SSL Threads::Threads)
 
 add_subdirectory(admin)
 add_subdirectory(dashboard)

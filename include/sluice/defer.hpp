@@ -36,6 +36,8 @@ struct Defer {
   Duration lease = std::chrono::seconds(30);
   /// Whether a delivery whose outcome is unknown is made again, rather than set aside.
   bool repeat_safe = false;
+
+  bool operator==(const Defer&) const = default;
 };
 
 /// What has become of one deferred call.

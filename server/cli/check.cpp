@@ -20,7 +20,8 @@ std::string counted(std::size_t count, std::string_view one, std::string_view ma
 int run(const CheckArguments& arguments) {
   const Rules rules = read_rules(arguments.rules);
   print_line("{}: OK, {}", arguments.rules, counted(rules.policies.size(), "policy", "policies"));
-  if (!rules.listen.empty()) print_line("  listens on {}", rules.listen);
+  for (const auto& [field, address] : listeners_of(rules))
+    print_line("  listens on {}{}", address, field == "listen" ? "" : " (" + field + ")");
   if (rules.upstream) print_line("  forwards to {}", rules.upstream->url);
   for (const auto& [name, policy] : rules.policies) {
     print_line("  {}: {}{}{}", name, counted(policy.limits.size(), "limit", "limits"),

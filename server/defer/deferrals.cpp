@@ -61,15 +61,30 @@ struct Deferrals::Presence {
   bool is_gone = false;
 };
 
-Deferrals::Deferrals(SharedContext& shared, const Rules& rules)
-    : presence_(std::make_shared<Presence>()) {
+Deferrals::Deferrals(SharedContext& shared)
+    : shared_(shared), presence_(std::make_shared<Presence>()) {}
+
+void Deferrals::follow(const Rules& rules) {
+  std::vector<std::shared_ptr<Deferrer>> done_with;
+  const std::lock_guard lock(mutex_);
+  if (draining_) return;
+  done_with = std::exchange(retired_, {});
+  std::ranges::copy_if(done_with, std::back_inserter(retired_),
+                       [](const auto& deferrer) { return !deferrer->stopped(); });
   for (const auto& [name, policy] : rules.policies) {
     if (!policy.defer || policy.match.empty()) continue;
-    const bool repeat_safe = policy.defer->repeat_safe;
-    deferrers_.emplace_back(shared.engine, name,
-                            [this, &shared, repeat_safe](const Delivery& delivery) {
-                              return send_to_upstream(shared, delivery, repeat_safe, abandoned_);
-                            });
+    const auto known = std::ranges::find(backlogs_, name, &Backlog::policy);
+    if (known != backlogs_.end()) {
+      if (known->settings == *policy.defer) continue;
+      retired_.emplace_back(std::move(known->deferrer))->stop();
+      backlogs_.erase(known);
+    }
+    const auto deliver = [this, repeat_safe = policy.defer->repeat_safe](const Delivery& delivery) {
+      return send_to_upstream(shared_, delivery, repeat_safe, abandoned_);
+    };
+    backlogs_.push_back(
+        {name, *policy.defer, std::make_shared<Deferrer>(shared_.engine, name, deliver)});
+    has_backlogs_ = true;
   }
 }
 
@@ -80,18 +95,19 @@ Deferrals::~Deferrals() {
   presence_->is_gone = true;
 }
 
-Deferrer* Deferrals::covering(const Route& route, const HttpRequest& request) {
+std::shared_ptr<Deferrer> Deferrals::covering(const Route& route, const HttpRequest& request) {
+  const std::lock_guard lock(mutex_);
   const auto found = std::ranges::find_if(
-      deferrers_, [&](const Deferrer& deferrer) { return deferrer.covers(route, request); });
-  return found == deferrers_.end() ? nullptr : &*found;
+      backlogs_, [&](const Backlog& backlog) { return backlog.deferrer->covers(route, request); });
+  return found == backlogs_.end() ? nullptr : found->deferrer;
 }
 
 bool Deferrals::concerns(const Route& route, const HttpRequest& request) {
-  return !deferrers_.empty() && (asks_for_state(request) || covering(route, request) != nullptr);
+  return has_backlogs_ && (asks_for_state(request) || covering(route, request) != nullptr);
 }
 
 void Deferrals::admit(Route& route, const HttpRequest& request, std::string_view head, Done done) {
-  if (Deferrer* deferrer = covering(route, request)) {
+  if (const std::shared_ptr<Deferrer> deferrer = covering(route, request)) {
     return deferrer->submit(route, request, head, [done = std::move(done)](Submission submission) {
       done(std::move(submission.permit),
            submission.id.empty() ? std::nullopt : std::optional(accepted(submission.id)));
@@ -111,15 +127,22 @@ void Deferrals::admit(Route& route, const HttpRequest& request, std::string_view
 }
 
 void Deferrals::report(const std::string& id, const Done& done) {
-  const auto inquiry = std::make_shared<Inquiry>(deferrers_.size(), done);
-  for (Deferrer& deferrer : deferrers_)
-    deferrer.find(id, [inquiry](const Deferrer::Found& found) { inquiry->hear(found); });
+  const std::lock_guard lock(mutex_);
+  const auto inquiry = std::make_shared<Inquiry>(backlogs_.size(), done);
+  for (const Backlog& backlog : backlogs_)
+    backlog.deferrer->find(id, [inquiry](const Deferrer::Found& found) { inquiry->hear(found); });
 }
 
 void Deferrals::drain() {
-  for (Deferrer& deferrer : deferrers_) deferrer.stop();
+  const std::lock_guard lock(mutex_);
+  draining_ = true;
+  for (const Backlog& backlog : backlogs_) backlog.deferrer->stop();
 }
 
-bool Deferrals::finished() const { return std::ranges::all_of(deferrers_, &Deferrer::stopped); }
+bool Deferrals::finished() const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::all_of(backlogs_, &Deferrer::stopped, &Backlog::deferrer) &&
+         std::ranges::all_of(retired_, &Deferrer::stopped);
+}
 
 }  // namespace sluice::server

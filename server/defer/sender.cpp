@@ -60,14 +60,14 @@ class Sending {
            (!body_.open() || kept_.size() > route_.wanted_reply_bytes() + longest_unwanted);
   }
 
-  void write(Buffer& out, std::string_view authority) const {
+  void write(Buffer& out, std::string_view authority) {
     const HttpRequest& request = *delivery_.call.http;
-    context_.shared.rewriter.write(out, head_,
-                                   {.peer = request.peer,
-                                    .from_trusted_proxy = route_.from_trusted_proxy(),
-                                    .upstream_authority = authority,
-                                    .target = head_.target,
-                                    .reads_reply = true});
+    context_.settings().rewriter.write(out, head_,
+                                       {.peer = request.peer,
+                                        .from_trusted_proxy = route_.from_trusted_proxy(),
+                                        .upstream_authority = authority,
+                                        .target = head_.target,
+                                        .reads_reply = true});
     std::string added;
     append_permit_headers(delivery_.permit, added);
     out.append(added);
@@ -121,7 +121,7 @@ DeliveryResult send_to_upstream(SharedContext& shared, const Delivery& delivery,
   if (delivery.route == nullptr || delivery.route->upstream() == nullptr ||
       parse_request(delivery.payload, head))
     return {Outcome::not_started};
-  shared.rewriter.drop_connection_options(head);
+  shared.settings.get()->rewriter.drop_connection_options(head);
   std::optional<OutboundCall> attempt;
   if (const Outbound* outbound = delivery.route->outbound()) {
     if (attempt.emplace(*outbound).next().action != Step::Action::attempt)

@@ -15,6 +15,8 @@ inline void write_field(Buffer& out, std::string_view name, std::string_view val
   out.append(name, ": ", value, "\r\n");
 }
 
+inline void write_continue(Buffer& out) { out.append("HTTP/1.1 100 Continue\r\n\r\n"); }
+
 void write_status_line(Buffer& out, int status, std::string_view reason);
 /// `Transfer-Encoding` if `framing` is chunked, or else `Content-Length` if there is a length.
 void write_framing(Buffer& out, Framing framing, std::optional<std::uint64_t> length);

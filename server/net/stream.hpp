@@ -1,39 +1,50 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <string>
 
 #include "net/buffer.hpp"
-#include "net/event_loop.hpp"
+#include "net/tls.hpp"
+#include "net/wire.hpp"
 
 namespace sluice::server {
 
-/// A connection with its queues. It makes a system call only when the loop has seen that one can
-/// succeed. The two directions end apart: what arrived can still be read after a write has failed.
+/// A connection with its queues. The two directions end apart: what arrived can still be read after
+/// a write has failed.
 class Stream {
  public:
-  /// `task` is scheduled whenever the stream may be able to go on.
-  Stream(EventLoop& loop, Descriptor socket, Task& task);
-  void hand_to(Task& task) { watch_.task = &task; }
+  /// `task` is scheduled whenever the stream may be able to go on. With `tls`, the queues and the
+  /// counts are of plain text.
+  Stream(EventLoop& loop, Descriptor socket, Task& task, std::unique_ptr<TlsSession> tls = nullptr);
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream();
+  void hand_to(Task& task) { wire_.watch.task = &task; }
 
   Buffer& input() { return input_; }
   Buffer& output() { return output_; }
 
   /// Reads once into `input`. True if bytes or the end arrived.
-  bool fill() { return watch_.readable && !ended_ && receive(); }
+  bool fill() { return (wire_.watch.readable || tls_) && !ended_ && receive(); }
   /// Writes once from `output`. True if bytes went, or writing failed and they were dropped.
-  bool flush() { return watch_.writable && !output_.empty() && transmit(); }
-  /// Ends the outgoing direction. `output` must be empty.
-  void end_output();
+  bool flush() { return wire_.watch.writable && !output_.empty() && transmit(); }
+  /// Ends the outgoing direction. `output` must be empty. With TLS it may have to wait, and is then
+  /// false, and to be called again.
+  bool end_output();
   /// Makes the coming close a reset, which no peer mistakes for the end of a message.
   void abort_on_close();
 
+  [[nodiscard]] bool has_tls() const { return tls_ != nullptr; }
   /// Nothing more will enter `input`.
   [[nodiscard]] bool ended() const { return ended_; }
   /// The peer has ended its direction, though not all that it sent may have been read yet.
-  [[nodiscard]] bool peer_closed() const { return watch_.peer_closed; }
-  [[nodiscard]] bool broken() const { return watch_.reset || error_ != 0; }
+  [[nodiscard]] bool peer_closed() const { return wire_.watch.peer_closed; }
+  [[nodiscard]] bool broken() const { return wire_.watch.reset || wire_.error != 0; }
   /// The first `errno` that a read or write met, or 0.
-  [[nodiscard]] int error() const { return error_; }
+  [[nodiscard]] int error() const { return wire_.error; }
+  /// That error in words, or why TLS failed.
+  [[nodiscard]] std::string failure() const;
   [[nodiscard]] std::uint64_t received() const { return received_; }
   [[nodiscard]] std::uint64_t sent() const { return sent_; }
   [[nodiscard]] std::uint64_t traffic() const { return received_ + sent_; }
@@ -42,13 +53,12 @@ class Stream {
   bool receive();
   bool transmit();
 
-  Descriptor socket_;
-  Watch watch_;
+  Wire wire_;
+  std::unique_ptr<TlsSession> tls_;
   Buffer input_;
   Buffer output_;
   std::uint64_t received_ = 0;
   std::uint64_t sent_ = 0;
-  int error_ = 0;
   bool ended_ = false;
   bool output_ended_ = false;
 };

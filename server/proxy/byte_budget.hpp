@@ -12,7 +12,12 @@ class ByteBudget {
   /// A body up to this size is not counted, so that large ones cannot crowd out ordinary requests.
   static constexpr std::size_t uncounted = 16 * 1024;
 
-  explicit ByteBudget(std::size_t total) : left_(total) {}
+  explicit ByteBudget(std::size_t total) : total_(total), left_(total) {}
+
+  /// It never shrinks, since what is held cannot. For one thread at a time.
+  void raise_to(std::size_t total) {
+    if (total > total_) left_ += total - std::exchange(total_, total);
+  }
 
   /// What one body takes, until this is destroyed. For one thread.
   class Share {
@@ -42,6 +47,7 @@ class ByteBudget {
   };
 
  private:
+  std::size_t total_;
   std::atomic<std::size_t> left_;
 };
 

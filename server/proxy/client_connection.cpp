@@ -16,23 +16,29 @@ constexpr std::chrono::seconds linger_silence{2};
 /// How long a stop waits for the first request of a connection, which is likely on its way.
 constexpr std::chrono::seconds first_request_grace{1};
 
+std::unique_ptr<TlsSession> session_for(Port port, const Settings& settings) {
+  const auto found = settings.certificates.find(port);
+  return found == settings.certificates.end() ? nullptr
+                                              : std::make_unique<TlsSession>(found->second);
+}
+
 }  // namespace
 
-void ClientConnection::open(List& list, WorkerContext& context, Descriptor socket,
-                            std::string peer) {
-  const auto place = list.emplace(list.end(), list, context, std::move(socket), std::move(peer));
+void ClientConnection::open(List& list, WorkerContext& context, Arrival arrival) {
+  const auto place = list.emplace(list.end(), list, context, std::move(arrival));
   place->place_ = place;
 }
 
-ClientConnection::ClientConnection(List& list, WorkerContext& context, Descriptor socket,
-                                   std::string peer)
+ClientConnection::ClientConnection(List& list, WorkerContext& context, Arrival arrival)
     : context_(context),
-      stream_(context.loop, std::move(socket), *this),
+      stream_(context.loop, std::move(arrival.socket), *this,
+              session_for(arrival.port, context.settings())),
       list_(list),
-      peer_(std::move(peer)) {}
+      peer_(std::move(arrival.peer)),
+      service_(arrival.service) {}
 
 ClientConnection::~ClientConnection() {
-  if (exchange_ || !stream_.output().empty()) stream_.abort_on_close();
+  if (handler_ != nullptr || !stream_.output().empty()) stream_.abort_on_close();
 }
 
 void ClientConnection::run() {
@@ -51,7 +57,8 @@ void ClientConnection::run() {
 }
 
 bool ClientConnection::goes_on() {
-  return state_ != State::over && (!stream_.broken() || (exchange_ && exchange_->outlive_client()));
+  return state_ != State::over &&
+         (!stream_.broken() || (handler_ != nullptr && handler_->outlive_client()));
 }
 
 /// True if anything changed.
@@ -61,11 +68,12 @@ bool ClientConnection::step() {
     case State::reading_head:
       return read_head();
     case State::exchanging: {
-      const bool changed = exchange_->advance();
-      const bool flushed = exchange_->flush();
-      if (!exchange_->ending()) return changed || flushed;
-      ending_ = *exchange_->ending();
-      exchange_.reset();
+      const bool changed = handler_->advance();
+      const bool flushed = handler_->flush();
+      if (!handler_->ending()) return changed || flushed;
+      ending_ = *handler_->ending();
+      handler_ = nullptr;
+      place_of_handler_.emplace<std::monostate>();
       enter(State::ending);
       return true;
     }
@@ -90,9 +98,8 @@ bool ClientConnection::read_head() {
 
   const std::string_view head = scanner_.scan(input.view());
   if (!head.empty()) {
-    exchange_.emplace(context_, static_cast<Task&>(*this), stream_, peer_, head);
+    begin_request(head);
     input.consume(head.size());
-    enter(State::exchanging);
   } else if (const auto error = check_partial_request(scanner_, input.view())) {
     reject(*error);
   } else if (!stream_.ended()) {
@@ -106,10 +113,23 @@ bool ClientConnection::read_head() {
   return true;
 }
 
+void ClientConnection::begin_request(std::string_view head) {
+  Task& task = *this;
+  if (service_ != nullptr) {
+    handler_ =
+        &place_of_handler_.emplace<ServiceCall>(*service_, context_, task, stream_, peer_, head);
+  } else {
+    handler_ = &place_of_handler_.emplace<Exchange>(context_, task, stream_, peer_, head);
+  }
+  enter(State::exchanging);
+}
+
 bool ClientConnection::end() {
   if (!stream_.output().empty()) return false;
   if (ending_ == Ending::reset) stream_.abort_on_close();
-  if (ending_ == Ending::linger) stream_.end_output();
+  const bool announces_end =
+      ending_ == Ending::linger || (ending_ == Ending::close && stream_.has_tls());
+  if (announces_end && !stream_.end_output()) return false;
   enter(ending_ == Ending::keep_alive ? State::idle
         : ending_ == Ending::linger   ? State::lingering
                                       : State::over);
@@ -135,25 +155,26 @@ void ClientConnection::enter(State state) {
 }
 
 Duration ClientConnection::idle_timeout() const {
-  const Timeouts& timeouts = context_.shared.timeouts;
+  const Timeouts& timeouts = context_.settings().timeouts;
   if (stream_.sent() > 0) return context_.draining ? Duration::zero() : timeouts.idle;
   return context_.draining ? first_request_grace : std::min(timeouts.header, timeouts.idle);
 }
 
 void ClientConnection::check_deadlines() {
-  const Timeouts& timeouts = context_.shared.timeouts;
+  const Timeouts timeouts = context_.settings().timeouts;
   const Duration now = context_.now;
   const Duration in_state = in_state_.measure(now, true);
   // A task that is already due has input that may change the verdict.
   if (state_ == State::idle && (is_linked() || in_state < idle_timeout())) return;
 
+  const bool has_output = state_ == State::ending || !stream_.output().empty();
   if (state_ == State::idle ||
-      output_stall_.measure(now, !stream_.output().empty(), stream_.sent()) > timeouts.body) {
-    if (!exchange_ || !exchange_->outlive_client()) enter(State::over);
+      output_stall_.measure(now, has_output, stream_.sent()) > timeouts.body) {
+    if (handler_ == nullptr || !handler_->outlive_client()) enter(State::over);
   } else if (state_ == State::reading_head && in_state > timeouts.header) {
     reject({408, "the head did not arrive in time"});
   } else if (state_ == State::exchanging) {
-    exchange_->check_deadlines();
+    handler_->check_deadlines();
   } else if (state_ == State::lingering) {
     const Duration silence = input_stall_.measure(now, true, stream_.received());
     if (silence > linger_silence || in_state > timeouts.body) enter(State::over);

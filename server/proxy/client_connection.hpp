@@ -4,24 +4,35 @@
 #include <list>
 #include <optional>
 #include <string>
+#include <variant>
 
 #include "http/head_scanner.hpp"
 #include "net/stream.hpp"
 #include "proxy/exchange.hpp"
 #include "proxy/stall.hpp"
 #include "proxy/worker_context.hpp"
+#include "service/service_call.hpp"
 
 namespace sluice::server {
 
-/// A client's connection: reads heads, runs one exchange at a time, and closes with care.
+/// A connection that has just been accepted.
+struct Arrival {
+  Descriptor socket;
+  std::string peer;
+  Port port;
+  /// Null for the proxy.
+  Service* service;
+};
+
+/// A client's connection: reads heads, handles one request at a time, and closes with care.
 class ClientConnection final : private Task {
  public:
   using List = std::list<ClientConnection>;
 
   /// Adds a connection to `list`, from which it erases itself when it is over.
-  static void open(List& list, WorkerContext& context, Descriptor socket, std::string peer);
+  static void open(List& list, WorkerContext& context, Arrival arrival);
 
-  ClientConnection(List& list, WorkerContext& context, Descriptor socket, std::string peer);
+  ClientConnection(List& list, WorkerContext& context, Arrival arrival);
   ~ClientConnection() override;
 
   /// For each sweep. It erases nothing itself.
@@ -34,6 +45,7 @@ class ClientConnection final : private Task {
   bool goes_on();
   bool step();
   bool read_head();
+  void begin_request(std::string_view head);
   bool end();
   bool linger();
   void reject(const ProtocolError& error);
@@ -52,7 +64,10 @@ class ClientConnection final : private Task {
   List& list_;
   List::iterator place_;
   std::string peer_;
-  std::optional<Exchange> exchange_;
+  Service* service_;
+  std::variant<std::monostate, Exchange, ServiceCall> place_of_handler_;
+  /// Set while `exchanging`.
+  RequestHandler* handler_ = nullptr;
 };
 
 }  // namespace sluice::server

@@ -10,8 +10,6 @@
 namespace sluice::server {
 namespace {
 
-/// What a client must send of a body within each timeout, so that a trickle cannot hold on.
-constexpr std::uint64_t least_body_progress = 1024;
 /// How long a client that has gone may take to answer a write with a reset.
 constexpr std::chrono::milliseconds reset_time{200};
 
@@ -80,7 +78,7 @@ bool Exchange::start() {
     give_up(error->status, error->cause);
     return true;
   }
-  context_.shared.rewriter.drop_connection_options(head_);
+  context_.settings().rewriter.drop_connection_options(head_);
   request_body_ = BodyDecoder(head_);
   body_uninvited_ = head_.expects_continue;
   route_ = &admission_.begin(context_.shared.engine.route(request()));
@@ -168,7 +166,7 @@ void Exchange::write_request(Buffer& out, std::string_view upstream_authority) c
       .target = route_->admitted_target(head_.target),
       .reads_reply = (admission_.needs_finish() || route_->remembered_reply_bytes() > 0) &&
                      route_->wanted_reply_bytes() > 0};
-  context_.shared.rewriter.write(out, head_, hop);
+  context_.settings().rewriter.write(out, head_, hop);
   std::string& added = context_.added_headers;
   added.clear();
   append_permit_headers(*admission_.permit(), added);
@@ -189,7 +187,7 @@ void Exchange::write_request(Buffer& out, std::string_view upstream_authority) c
 
 void Exchange::invite_body() {
   if (!std::exchange(body_uninvited_, false)) return;
-  client_.output().append("HTTP/1.1 100 Continue\r\n\r\n");
+  write_continue(client_.output());
   hang_up_.after_head();
 }
 
@@ -235,7 +233,7 @@ void Exchange::check_deadlines() {
   if (call_) call_->check_deadline(!awaited && client_.output().empty());
   // A reply that flows counts too: a client may pause its upload to read.
   if (body_stall_.measure(now, awaited, client_.traffic(), least_body_progress) >
-      context_.shared.timeouts.body) {
+      context_.settings().timeouts.body) {
     give_up(408, "the body did not arrive in time");
   }
 }

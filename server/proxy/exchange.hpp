@@ -11,6 +11,7 @@
 #include "net/stream.hpp"
 #include "proxy/hang_up_detector.hpp"
 #include "proxy/reply_copy.hpp"
+#include "proxy/request_handler.hpp"
 #include "proxy/stall.hpp"
 #include "proxy/tunnel.hpp"
 #include "proxy/upstream_call.hpp"
@@ -18,39 +19,22 @@
 
 namespace sluice::server {
 
-/// What becomes of a client's connection once its output is written.
-enum class Ending : std::uint8_t {
-  keep_alive,
-  close,
-  /// Close, but first read on for a while: unread input would turn the close into a reset, and
-  /// destroy the reply on its way.
-  linger,
-  reset,
-};
-
-/// One request from its whole head to the end of its reply: gather what the rules need, ask the
-/// engine, then refuse or forward, and finish the permit. Destroying it abandons the upstream.
-class Exchange {
+/// One request to the proxy: gather what the rules need, ask the engine, then refuse or forward,
+/// and finish the permit. Destroying it abandons the upstream.
+class Exchange final : public RequestHandler {
  public:
   /// `task` is scheduled whenever the exchange may be able to go on. It copies `head_text`.
   Exchange(WorkerContext& context, Task& task, Stream& client, std::string_view peer,
            std::string_view head_text);
-  Exchange(const Exchange&) = delete;
-  Exchange& operator=(const Exchange&) = delete;
-  ~Exchange();
+  ~Exchange() override;
 
-  /// Takes one step, leaving the client's output to be flushed. True if anything changed.
-  bool advance();
-  /// Writes to the client, except while the outcome is being stored: the end of the reply waits for
-  /// that. True if anything changed.
-  bool flush();
-  /// For a client that has gone or is given up on. True if the exchange goes on without it, because
-  /// the permit awaits the outcome of work that has begun.
-  bool outlive_client();
-  /// For each sweep, after which the task must run.
-  void check_deadlines();
-  /// Set once the exchange is over.
-  [[nodiscard]] std::optional<Ending> ending() const {
+  bool advance() override;
+  /// Writes nothing while the outcome is being stored: the end of the reply waits for that.
+  bool flush() override;
+  /// True if the permit awaits the outcome of work that has begun.
+  bool outlive_client() override;
+  void check_deadlines() override;
+  [[nodiscard]] std::optional<Ending> ending() const override {
     if (!ending_ || admission_.is_finishing()) return std::nullopt;
     return orphaned_ ? Ending::reset : *ending_;
   }

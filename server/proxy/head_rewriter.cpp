@@ -51,6 +51,7 @@ void write_client_address(Buffer& out, std::string_view name, std::string_view p
 
 RequestRewriter::RequestRewriter(const Rules& rules)
     : states_trusted_proxies_(rules.trusted_proxies.has_value()),
+      scheme_(rules.tls ? "https" : "http"),
       client_ip_header_(rules.client_ip_header.value_or("")),
       user_header_(rules.user ? rules.user->header : ""),
       relied_on_(headers_relied_on(rules)) {}
@@ -119,7 +120,7 @@ void RequestRewriter::write_forwarding(Buffer& out, const RequestHead& head, con
     has_host |= head.kinds[index] == Header::forwarded_host;
   }
   out.append(hop.peer, "\r\n");
-  if (!has_proto) out.append("X-Forwarded-Proto: http\r\n");
+  if (!has_proto) write_field(out, "X-Forwarded-Proto", scheme_);
   if (!has_host && !head.host.empty()) write_field(out, "X-Forwarded-Host", head.host);
   if (believed) return;
 

@@ -40,6 +40,7 @@ class RequestRewriter {
   void write_forwarding(Buffer& out, const RequestHead& head, const Hop& hop) const;
 
   bool states_trusted_proxies_;
+  std::string_view scheme_;
   /// Empty if the rules name none.
   std::string client_ip_header_;
   std::string user_header_;

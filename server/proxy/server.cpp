@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <deque>
-#include <optional>
 #include <utility>
 
 #include <fmt/core.h>
+#include <sluice/error.hpp>
 
 #include "net/acceptor.hpp"
 #include "net/socket.hpp"
@@ -43,63 +43,115 @@ Descriptor open_listener(const HostPort& where) {
   }
 }
 
+std::vector<Port> ports_of(const Rules& rules, const ServerOptions& options) {
+  std::vector<Port> ports;
+  if (options.proxies) ports.push_back(Port::proxy);
+  for (const auto& [port, service] : options.services) ports.push_back(port);
+  std::erase_if(ports, [&](Port port) { return listening_of(rules, port).address.empty(); });
+  return ports;
+}
+
+/// Throws `ConfigError` unless both listen alike.
+void require_same_listeners(const Rules& running, const Rules& wanted) {
+  const auto running_on = listeners_of(running);
+  const auto wanted_on = listeners_of(wanted);
+  const auto [old, fresh] = std::ranges::mismatch(running_on, wanted_on);
+  if (old != running_on.end() || fresh != wanted_on.end()) {
+    throw ConfigError((fresh != wanted_on.end() ? fresh : old)->first,
+                      "cannot change while Sluice runs; restart it to listen elsewhere");
+  }
+  for (const Port port : {Port::proxy, Port::admin, Port::gateway, Port::tokens}) {
+    const Listening listening = listening_of(running, port);
+    if (listening.tls.has_value() == listening_of(wanted, port).tls.has_value()) continue;
+    throw ConfigError(listening.section + "tls",
+                      "cannot be turned on or off while Sluice runs; restart it");
+  }
+}
+
+std::size_t held_bytes_for(const Rules& rules) { return 4 * rules.max_body; }
+
 }  // namespace
 
 struct Server::Impl {
-  SharedContext shared;
-  HostPort address{};
-  std::deque<Worker> workers{};
-  /// The first worker accepts for all and deals in turn. A listener for each would need
-  /// SO_REUSEPORT, which spreads by chance and lets a second process share the port unnoticed.
-  std::optional<Acceptor> acceptor{};
-  std::size_t dealt = 0;
-
+  void listen(Port port);
   ~Impl() {
     for (Worker& worker : workers) worker.stop();
   }
+
+  /// The rules of the start, for their listeners.
+  const Rules first_rules;
+  const std::vector<Port> ports;
+  const std::map<Port, std::shared_ptr<Service>> services;
+  SharedContext shared;
+  std::map<Port, HostPort> addresses{};
+  std::deque<Worker> workers{};
+  /// The first worker accepts for all and deals in turn. A listener for each would need
+  /// SO_REUSEPORT, which spreads by chance and lets a second process share the port unnoticed.
+  std::deque<Acceptor> acceptors{};
+  std::size_t dealt = 0;
 };
+
+void Server::Impl::listen(Port port) {
+  Descriptor listener = open_listener(listen_address(listening_of(first_rules, port).address));
+  const Endpoint bound = local_endpoint(listener);
+  addresses[port] = {.host = bound.address(), .port = bound.port()};
+  Service* const service = port == Port::proxy ? nullptr : services.at(port).get();
+  acceptors.emplace_back(
+      workers.front().loop(), std::move(listener),
+      [this, port, service](Descriptor socket, const Endpoint& peer) {
+        workers[dealt++ % workers.size()].adopt({std::move(socket), peer.address(), port, service});
+      },
+      [this](std::string_view cause) {
+        shared.failures.report(shared.clock(), "cannot accept connections", cause);
+      });
+}
 
 Server::Server(const Engine& engine, const Rules& rules, const ServerOptions& options)
     : impl_(new Impl{
+          rules,
+          ports_of(rules, options),
+          options.services,
           {.engine = engine,
-           .timeouts = rules.timeouts,
-           .rewriter = RequestRewriter(rules),
+           .settings =
+               Swappable<Settings>(std::make_shared<Settings>(rules, ports_of(rules, options))),
            .clock = time_source(options.clock),
            .resolver = options.resolver,
            .failures = FailureLog(options.log ? options.log : [](auto...) {}),
-           .held_bytes = ByteBudget(std::max(options.max_held_bytes, 4 * rules.max_body))}}) {
+           .held_bytes = ByteBudget(std::max(options.max_held_bytes, held_bytes_for(rules)))}}) {
   Impl& self = *impl_;
-  Descriptor listener = open_listener(listen_address(rules.listen));
-  const Endpoint bound = local_endpoint(listener);
-  self.address = {.host = bound.address(), .port = bound.port()};
-
   const unsigned count = options.threads > 0 ? options.threads : usable_cores();
   while (self.workers.size() < count)
     self.workers.emplace_back(self.shared, options.sweep_interval);
-  self.acceptor.emplace(
-      self.workers.front().loop(), std::move(listener),
-      [&self](Descriptor socket, const Endpoint& peer) {
-        self.workers[self.dealt++ % self.workers.size()].adopt(std::move(socket), peer.address());
-      },
-      [&self](std::string_view cause) {
-        self.shared.failures.report(self.shared.clock(), "cannot accept connections", cause);
-      });
-  self.shared.deferrals.emplace(self.shared, rules);
+  for (const Port port : self.ports) self.listen(port);
+  self.shared.deferrals.emplace(self.shared);
+  if (self.addresses.contains(Port::proxy)) self.shared.deferrals->follow(rules);
   for (Worker& worker : self.workers) worker.start();
 }
 
 Server::~Server() = default;
 
-const HostPort& Server::address() const { return impl_->address; }
+const HostPort& Server::address(Port port) const { return impl_->addresses.at(port); }
 
 unsigned Server::threads() const { return static_cast<unsigned>(impl_->workers.size()); }
 
+std::function<void()> Server::prepare_reload(const Rules& rules) {
+  Impl& self = *impl_;
+  require_same_listeners(self.first_rules, rules);
+  return [&self, rules, settings = std::make_shared<const Settings>(rules, self.ports)] {
+    self.shared.settings.set(settings);
+    self.shared.held_bytes.raise_to(held_bytes_for(rules));
+    if (self.addresses.contains(Port::proxy)) self.shared.deferrals->follow(rules);
+    for (const auto& [port, service] : self.services) service->reload(rules);
+  };
+}
+
 void Server::drain() {
+  for (const auto& [port, service] : impl_->services) service->drain();
   impl_->shared.deferrals->drain();
   // From the accepting thread, so that every worker has its last connection before it drains.
   impl_->workers.front().post([&self = *impl_] {
-    if (self.acceptor) self.acceptor->take_backlog();
-    self.acceptor.reset();
+    for (Acceptor& acceptor : self.acceptors) acceptor.take_backlog();
+    self.acceptors.clear();
     for (Worker& worker : self.workers) worker.drain();
   });
 }

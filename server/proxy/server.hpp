@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <functional>
+#include <map>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -11,8 +12,12 @@
 #include <sluice/rules.hpp>
 
 #include "net/endpoint.hpp"
+#include "service/service.hpp"
 
 namespace sluice::server {
+
+/// A listener of the rules.
+enum class Port { proxy, admin, gateway, tokens };
 
 struct ServerOptions {
   /// The number of event loops; 0 is one for each core that the process may use.
@@ -27,9 +32,13 @@ struct ServerOptions {
   LogSink log{};
   /// Looks up an upstream's name, on a thread of its own that may outlive the server.
   std::function<std::vector<Endpoint>(const HostPort&)> resolver = resolve;
+  /// Whether it serves the proxy's port, if the rules have one.
+  bool proxies = true;
+  /// The other ports that it serves, if the rules give them an address.
+  std::map<Port, std::shared_ptr<Service>> services{};
 };
 
-/// The reverse proxy, on threads of its own. Thread-safe.
+/// The reverse proxy and the services beside it, on threads of its own. Thread-safe.
 class Server {
  public:
   /// Serves `rules`, which must be loaded in `engine`, which must outlive the server.
@@ -39,10 +48,16 @@ class Server {
   ~Server();
 
   /// Where it listens, with the port that was chosen for port 0.
-  [[nodiscard]] const HostPort& address() const;
+  [[nodiscard]] const HostPort& address(Port port = Port::proxy) const;
   [[nodiscard]] unsigned threads() const;
 
-  /// Stops listening, closes idle connections, and gives requests in flight the drain timeout.
+  /// Makes all that serving other rules takes, and throws `ConfigError` if it cannot, as when they
+  /// listen elsewhere. The result puts them in force and tells the services, and cannot fail. Call
+  /// it once the engine has loaded them, or drop it. One reload at a time.
+  [[nodiscard]] std::function<void()> prepare_reload(const Rules& rules);
+
+  /// Tells the services, stops listening, closes idle connections, and gives requests in flight the
+  /// drain timeout.
   void drain();
   /// Whether a drain is over.
   [[nodiscard]] bool finished() const;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <sluice/error.hpp>
+
 #include "http/head_parser.hpp"
 #include "proxy/worker_context.hpp"
 
@@ -11,7 +13,7 @@ UpstreamCall::UpstreamCall(WorkerContext& context, Task& task, const Upstream& u
                            Request request)
     : context_(context),
       task_(task),
-      pool_(context.pool_for(upstream.url)),
+      pool_(context.pool_for(upstream)),
       timeout_(upstream.timeout),
       request_(std::move(request)) {
   waiter_.task = &task;
@@ -44,10 +46,12 @@ void UpstreamCall::connect_next(Reason reason, std::string_view cause) {
   std::string last_cause(cause);
   while (tried_ < endpoints_.size()) {
     try {
-      begin(std::make_unique<UpstreamConnection>(context_.loop, endpoints_[tried_++], task_));
+      begin(pool_.connect(endpoints_[tried_++], task_));
       return;
     } catch (const std::system_error& error) {
       last_cause = "cannot connect: " + error.code().message();
+    } catch (const ConfigError& error) {
+      last_cause = error.what();
     }
   }
   pool_.addresses().doubt();
@@ -66,7 +70,7 @@ void UpstreamCall::begin(std::unique_ptr<UpstreamConnection> connection) {
 void UpstreamCall::recover() {
   const bool pooled = endpoints_.empty();
   const bool silent = stream().received() == received_before_;
-  const std::string error = std::generic_category().message(stream().error());
+  const std::string error = stream().failure();
   if (pooled && silent && (request_.repeatable || !under_way())) {
     connection_.reset();
   } else if (!under_way()) {

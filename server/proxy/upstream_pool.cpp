@@ -4,6 +4,8 @@
 
 #include "net/socket.hpp"
 #include "proxy/worker_context.hpp"
+#include "rules/address.hpp"
+#include "tls/context.hpp"
 
 namespace sluice::server {
 namespace {
@@ -13,15 +15,35 @@ constexpr std::chrono::seconds max_idle_time{30};
 /// Below the shortest idle timeout in common use, which is Gunicorn's two seconds.
 constexpr std::chrono::seconds max_idle_time_if_unrepeatable{1};
 
+std::string certified_name(const Upstream& upstream) {
+  if (!detail::is_https(upstream.url)) return {};
+  return upstream.server_name.empty() ? upstream_address(upstream.url).host : upstream.server_name;
+}
+
 }  // namespace
 
-UpstreamConnection::UpstreamConnection(EventLoop& loop, const Endpoint& to, Task& task)
-    : stream(loop, connect_to(to), task), endpoint(to) {}
+UpstreamConnection::UpstreamConnection(EventLoop& loop, const Endpoint& to, Task& task,
+                                       std::unique_ptr<TlsSession> tls)
+    : stream(loop, connect_to(to), task, std::move(tls)), endpoint(to) {}
 
-UpstreamPool::UpstreamPool(WorkerContext& context, std::string_view url)
+UpstreamPool::UpstreamPool(WorkerContext& context, const Upstream& upstream)
     : context_(context),
-      authority_(server::authority(upstream_address(url))),
-      addresses_(context, upstream_address(url)) {}
+      authority_(server::authority(upstream_address(upstream.url))),
+      server_name_(certified_name(upstream)),
+      ca_file_(upstream.ca_file),
+      addresses_(context, upstream_address(upstream.url)) {}
+
+std::unique_ptr<UpstreamConnection> UpstreamPool::connect(const Endpoint& to, Task& task) {
+  std::unique_ptr<TlsSession> tls;
+  if (!server_name_.empty()) {
+    const auto& authorities = context_.settings().authorities;
+    const auto found = authorities.find(ca_file_);
+    // Around a reload, a request's route may be of other rules than the settings are.
+    tls = std::make_unique<TlsSession>(
+        found != authorities.end() ? found->second : detail::client_tls(ca_file_), server_name_);
+  }
+  return std::make_unique<UpstreamConnection>(context_.loop, to, task, std::move(tls));
+}
 
 void UpstreamPool::report_failure(std::string_view cause) {
   context_.report("upstream " + authority_, cause);

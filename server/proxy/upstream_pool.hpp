@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include <sluice/policy.hpp>
+
 #include "net/endpoint.hpp"
 #include "net/stream.hpp"
 #include "proxy/upstream_addresses.hpp"
@@ -13,7 +15,8 @@ namespace sluice::server {
 
 struct UpstreamConnection {
   /// Begins to connect. Throws `std::system_error`.
-  UpstreamConnection(EventLoop& loop, const Endpoint& to, Task& task);
+  UpstreamConnection(EventLoop& loop, const Endpoint& to, Task& task,
+                     std::unique_ptr<TlsSession> tls);
 
   Stream stream;
   Endpoint endpoint;
@@ -24,12 +27,14 @@ struct UpstreamConnection {
 /// closes or writes to.
 class UpstreamPool final : private Task {
  public:
-  UpstreamPool(WorkerContext& context, std::string_view url);
+  UpstreamPool(WorkerContext& context, const Upstream& upstream);
 
   [[nodiscard]] UpstreamAddresses& addresses() { return addresses_; }
   [[nodiscard]] std::string_view authority() const { return authority_; }
   void report_failure(std::string_view cause);
 
+  /// Begins a new connection. Throws `std::system_error`, or `ConfigError` for its `ca_file`.
+  std::unique_ptr<UpstreamConnection> connect(const Endpoint& to, Task& task);
   /// The connection that was used last, or null. For a request that is not `repeatable`, only one
   /// so fresh that no server's idle timeout is about to close it.
   std::unique_ptr<UpstreamConnection> take(Task& task, bool repeatable);
@@ -43,6 +48,9 @@ class UpstreamPool final : private Task {
 
   WorkerContext& context_;
   std::string authority_;
+  /// What its certificate must bear; empty without TLS.
+  std::string server_name_;
+  std::string ca_file_;
   UpstreamAddresses addresses_;
   /// Oldest first.
   std::vector<std::unique_ptr<UpstreamConnection>> idle_;

@@ -17,14 +17,10 @@ void Worker::start() {
   thread_ = std::thread([this] { run(); });
 }
 
-void Worker::adopt(Descriptor socket, std::string peer) {
-  if (current == this) {
-    open(std::move(socket), std::move(peer));
-    return;
-  }
-  post([this, socket = std::make_shared<Descriptor>(std::move(socket)), peer = std::move(peer)] {
-    open(std::move(*socket), peer);
-  });
+void Worker::adopt(Arrival arrival) {
+  if (current == this) return open(std::move(arrival));
+  post(
+      [this, shared = std::make_shared<Arrival>(std::move(arrival))] { open(std::move(*shared)); });
 }
 
 void Worker::drain() {
@@ -46,9 +42,9 @@ void Worker::run() {
   finished_ = true;
 }
 
-void Worker::open(Descriptor socket, std::string peer) {
+void Worker::open(Arrival arrival) {
   try {
-    ClientConnection::open(connections_, context_, std::move(socket), std::move(peer));
+    ClientConnection::open(connections_, context_, std::move(arrival));
   } catch (const std::exception& error) {
     context_.report("dropped a connection", error.what());
   }
@@ -59,7 +55,7 @@ void Worker::sweep() {
   for (ClientConnection& connection : connections_) connection.check_deadlines();
   for (auto& [url, pool] : context_.pools) pool.sweep();
   context_.shared.failures.catch_up(context_.now);
-  if (draining_for_.measure(context_.now, context_.draining) > context_.shared.timeouts.drain) {
+  if (draining_for_.measure(context_.now, context_.draining) > context_.settings().timeouts.drain) {
     context_.report("stopping", "the drain timed out, so requests in flight were cut off");
     stopping_ = true;
   }

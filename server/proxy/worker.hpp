@@ -24,7 +24,7 @@ class Worker {
   /// Runs `work` on the worker's thread, in the order of posting.
   void post(std::function<void()> work) { context_.mailbox->post(std::move(work)); }
 
-  void adopt(Descriptor socket, std::string peer);
+  void adopt(Arrival arrival);
   /// Ends the thread when its requests are done, or at the drain timeout.
   void drain();
   [[nodiscard]] bool finished() const { return finished_; }
@@ -33,7 +33,7 @@ class Worker {
 
  private:
   void run();
-  void open(Descriptor socket, std::string peer);
+  void open(Arrival arrival);
   void sweep();
 
   WorkerContext context_;

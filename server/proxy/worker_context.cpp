@@ -11,14 +11,20 @@ constexpr std::size_t max_spare_request_size = 16 * 1024;
 }  // namespace
 
 WorkerContext::WorkerContext(SharedContext& of_server)
-    : shared(of_server), mailbox(std::make_shared<Mailbox>(loop)), now(shared.clock()) {
+    : shared(of_server),
+      mailbox(std::make_shared<Mailbox>(loop)),
+      now(shared.clock()),
+      settings_(shared.settings) {
   spare_storage_.reserve(max_spare_requests);
 }
 
-UpstreamPool& WorkerContext::pool_for(std::string_view url) {
-  const auto found = pools.find(url);
-  if (found != pools.end()) return found->second;
-  return pools.try_emplace(std::string(url), *this, url).first->second;
+UpstreamPool& WorkerContext::pool_for(const Upstream& upstream) {
+  const auto pool_named = [&](const std::string& name) -> UpstreamPool& {
+    return pools.try_emplace(name, *this, upstream).first->second;
+  };
+  if (upstream.ca_file.empty() && upstream.server_name.empty()) return pool_named(upstream.url);
+  // A connection that was verified in one way must not serve for another.
+  return pool_named(upstream.url + ' ' + upstream.server_name + ' ' + upstream.ca_file);
 }
 
 std::unique_ptr<RequestStorage> WorkerContext::take_storage() {

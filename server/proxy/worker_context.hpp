@@ -16,7 +16,8 @@
 #include "proxy/admission.hpp"
 #include "proxy/byte_budget.hpp"
 #include "proxy/failure_log.hpp"
-#include "proxy/head_rewriter.hpp"
+#include "proxy/settings.hpp"
+#include "proxy/swappable.hpp"
 #include "proxy/upstream_pool.hpp"
 
 namespace sluice::server {
@@ -24,8 +25,7 @@ namespace sluice::server {
 /// What all the workers of a server share.
 struct SharedContext {
   const Engine& engine;
-  const Timeouts timeouts;
-  const RequestRewriter rewriter;
+  Swappable<Settings> settings;
   const std::function<Duration()> clock;
   const std::function<std::vector<Endpoint>(const HostPort&)> resolver;
   FailureLog failures;
@@ -49,7 +49,9 @@ struct WorkerContext {
   explicit WorkerContext(SharedContext& of_server);
   ~WorkerContext() { mailbox->close(); }
 
-  UpstreamPool& pool_for(std::string_view url);
+  /// Those in force, valid until the next call.
+  const Settings& settings() { return settings_.get(); }
+  UpstreamPool& pool_for(const Upstream& upstream);
   std::unique_ptr<RequestStorage> take_storage();
   void recycle(std::unique_ptr<RequestStorage> storage);
   void report(std::string_view subject, std::string_view cause) {
@@ -69,6 +71,7 @@ struct WorkerContext {
   std::string added_headers;
 
  private:
+  Swappable<Settings>::Reader settings_;
   std::vector<std::unique_ptr<RequestStorage>> spare_storage_;
 };
 

@@ -82,7 +82,13 @@ PlannedFallback::PlannedFallback(const Fallback& given, const Context& context,
     : context_(&context), caller_headers_(std::move(caller_headers)), when_(given.when) {
   for (const std::string& method : given.methods) methods_ |= method_named(method);
   if (given.reply) fixed_ = fixed_reply(*given.reply);
-  if (given.last_good) last_good_ = std::make_unique<LastGood>(to_micros(*given.last_good));
+  if (given.last_good) last_good_ = std::make_shared<LastGood>(to_micros(*given.last_good));
+}
+
+void PlannedFallback::take_over(const PlannedFallback& earlier) {
+  if (remembers() && earlier.remembers() && caller_headers_ == earlier.caller_headers_ &&
+      last_good_->lifetime() == earlier.last_good_->lifetime())
+    last_good_ = earlier.last_good_;
 }
 
 bool PlannedFallback::tells_callers_apart(std::string_view header) const {

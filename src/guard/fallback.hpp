@@ -26,6 +26,9 @@ class PlannedFallback {
   PlannedFallback(const Fallback& given, const Context& context,
                   std::vector<std::string> caller_headers);
 
+  /// Shares the replies of the fallback that this replaces, if both keep them alike.
+  void take_over(const PlannedFallback& earlier);
+
   [[nodiscard]] bool remembers() const { return last_good_ != nullptr; }
   /// `app` is the one whose signature verified, if any.
   void remember(const HttpRequest& request, std::string_view app,
@@ -46,7 +49,7 @@ class PlannedFallback {
   std::vector<Trigger> when_;
   Methods methods_ = get_method | head_method;
   std::optional<HttpReply> fixed_;
-  std::unique_ptr<LastGood> last_good_;
+  std::shared_ptr<LastGood> last_good_;
 };
 
 }  // namespace sluice::detail

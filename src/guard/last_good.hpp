@@ -30,6 +30,7 @@ class LastGood {
 
   explicit LastGood(Micros lifetime) : lifetime_(lifetime) {}
 
+  [[nodiscard]] Micros lifetime() const { return lifetime_; }
   void keep(const Digest& key, Reply reply);
   void forget(const Digest& key);
   /// Null if there is none, or it has outlived its lifetime.

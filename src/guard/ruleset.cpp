@@ -1,5 +1,6 @@
 #include "guard/ruleset.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
@@ -10,14 +11,25 @@ namespace sluice {
 namespace detail {
 namespace {
 
-/// `owner` says in the log whose upstream it is.
+/// `owner` says in the log whose upstream it is. `earlier` are the exits that these replace.
 std::optional<Ruleset::Destination> make_destination(std::optional<Upstream> upstream,
                                                      const std::string& owner, const Rules& rules,
-                                                     const Context& context) {
-  if (upstream && upstream->url.empty() && rules.upstream) upstream->url = rules.upstream->url;
+                                                     const Context& context,
+                                                     const Ruleset::Exits* earlier) {
+  if (upstream && upstream->url.empty() && rules.upstream) {
+    upstream->url = rules.upstream->url;
+    upstream->ca_file = rules.upstream->ca_file;
+    upstream->server_name = rules.upstream->server_name;
+  }
   if (!upstream || upstream->url.empty()) return std::nullopt;
   Ruleset::Destination destination{*upstream, std::nullopt};
   if (!upstream->retry && !upstream->breaker) return destination;
+  if (earlier != nullptr && earlier->destination) {
+    const auto& [was, outbound] = *earlier->destination;
+    if (was.url == upstream->url && was.retry == upstream->retry &&
+        was.breaker == upstream->breaker)
+      return Ruleset::Destination{*upstream, outbound};
+  }
   const Runtime::Options& options = context.runtime->options;
   const auto announce = [log = options.log, name = upstream->url + owner](BreakerState state) {
     log(state == BreakerState::open ? LogLevel::warning : LogLevel::info,
@@ -79,25 +91,37 @@ std::vector<std::string> caller_headers(const Rules& rules) {
 
 }  // namespace
 
-Ruleset::Ruleset(const Rules& rules, std::shared_ptr<const Context> shared,
-                 const Ruleset* /*earlier*/)
+Ruleset::Ruleset(const Rules& rules, std::shared_ptr<const Context> shared, const Ruleset* earlier)
     : context(std::move(shared)),
       routes(rules.max_body),
-      exits{
-          make_destination(rules.upstream, "", rules, *context), make_envelope(rules.refusal), {}},
+      exits{make_destination(rules.upstream, "", rules, *context,
+                             earlier != nullptr ? &earlier->exits : nullptr),
+            make_envelope(rules.refusal),
+            {}},
       replies(rules),
       max_body(rules.max_body) {
   std::optional<std::vector<std::string>> of_callers;
   for (const auto& [name, policy] : rules.policies) {
+    const Entry* const replaced = earlier != nullptr ? earlier->find(name) : nullptr;
+    const Exits* const before = replaced != nullptr ? &replaced->exits : nullptr;
     for (const std::string& pattern : policy.match) routes.add(policies.size(), pattern);
-    policies.push_back({std::make_shared<Plan>(name, policy, context),
-                        {make_destination(policy.upstream, " in policy " + name, rules, *context),
-                         make_envelope(policy.refusal),
-                         {}}});
+    policies.push_back(
+        {std::make_shared<Plan>(name, policy, context),
+         {make_destination(policy.upstream, " in policy " + name, rules, *context, before),
+          make_envelope(policy.refusal),
+          {}}});
     if (!policy.fallback) continue;
     if (!of_callers) of_callers = caller_headers(rules);
     policies.back().exits.fallback.emplace(*policy.fallback, *context, *of_callers);
+    if (before != nullptr && before->fallback)
+      policies.back().exits.fallback->take_over(*before->fallback);
   }
+}
+
+const Ruleset::Entry* Ruleset::find(std::string_view name) const {
+  const auto name_of = [](const Entry& entry) -> std::string_view { return entry.plan->name; };
+  const auto found = std::ranges::lower_bound(policies, name, {}, name_of);
+  return found != policies.end() && name_of(*found) == name ? &*found : nullptr;
 }
 
 }  // namespace detail

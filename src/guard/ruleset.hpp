@@ -40,8 +40,11 @@ struct Ruleset {
   /// It takes over the breakers and last good replies of `earlier`, if any, that are unchanged.
   Ruleset(const Rules& rules, std::shared_ptr<const Context> shared, const Ruleset* earlier);
 
+  /// Null if no policy has this name.
+  [[nodiscard]] const Entry* find(std::string_view name) const;
+
   std::shared_ptr<const Context> context;
-  /// Indexed by `RouteMatch::policy`.
+  /// Indexed by `RouteMatch::policy`, and in the order of their names.
   std::vector<Entry> policies;
   RouteTable routes;
   Exits exits;

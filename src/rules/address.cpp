@@ -12,6 +12,7 @@
 #include <sluice/error.hpp>
 
 #include "text/ascii.hpp"
+#include "text/header_value.hpp"
 
 // No error here quotes its input, since a URL may hold a password.
 namespace sluice {
@@ -102,10 +103,8 @@ HostPort listen_address(std::string_view listen) {
 
 HostPort upstream_address(std::string_view url) {
   const std::string scheme = take_scheme(url, upstream_remedy);
-  if (scheme == "https") {
-    refuse("https upstreams are not supported", "use the application's plain http:// port");
-  }
-  if (scheme != "http") refuse("the scheme is not http", upstream_remedy);
+  if (scheme != "http" && scheme != "https")
+    refuse("the scheme is neither http nor https", upstream_remedy);
   if (url.ends_with('/')) url.remove_suffix(1);
   if (url.find_first_of("/?#") != std::string_view::npos) {
     refuse("a path is not supported, since each request keeps its own",
@@ -113,9 +112,11 @@ HostPort upstream_address(std::string_view url) {
   }
   HostPort address = parse_authority(url, upstream_remedy);
   if (address.port == 0) refuse("nothing can listen on port 0", upstream_remedy);
-  if (address.port == no_port) address.port = 80;
+  if (address.port == no_port) address.port = scheme == "https" ? 443 : 80;
   return address;
 }
+
+bool detail::is_https(std::string_view url) { return starts_with_ignoring_case(url, "https:"); }
 
 bool detail::reaches(const HostPort& target, const HostPort& listener) {
   if (target.port != listener.port) return false;

@@ -16,6 +16,8 @@ std::string take_scheme(std::string_view& url, std::string_view remedy);
 /// From "host:port", whose port may be left out and is then `no_port`.
 [[nodiscard]] HostPort parse_authority(std::string_view text, std::string_view remedy);
 
+[[nodiscard]] bool is_https(std::string_view url);
+
 /// Whether a connection to `target` would plainly arrive at `listener`. Looks up no name.
 [[nodiscard]] bool reaches(const HostPort& target, const HostPort& listener);
 

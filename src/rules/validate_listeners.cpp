@@ -8,6 +8,7 @@
 #include "rules/address.hpp"
 #include "rules/field_check.hpp"
 #include "rules/validate.hpp"
+#include "tls/context.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -33,8 +34,10 @@ void validate_token(const std::string& token) {
 }
 
 void validate_tls(const std::optional<Tls>& tls) {
-  if (!tls || (!tls->cert_file.empty() && !tls->key_file.empty())) return;
-  throw ConfigError("tls", "needs both cert_file and key_file; give the PEM file of each");
+  if (!tls) return;
+  if (tls->cert_file.empty() || tls->key_file.empty())
+    throw ConfigError("tls", "needs both cert_file and key_file; give the PEM file of each");
+  within("tls", [&] { (void)server_tls(tls->cert_file, tls->key_file); });
 }
 
 void require_listen(const std::string& listen, int usual_port) {

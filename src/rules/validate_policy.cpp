@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "key/expression.hpp"
+#include "rules/address.hpp"
 #include "rules/envelope.hpp"
 #include "rules/field_check.hpp"
 #include "rules/identity.hpp"
@@ -16,7 +17,9 @@
 #include "rules/validate.hpp"
 #include "rules/validate_resilience.hpp"
 #include "signature/verifier.hpp"
+#include "text/ascii.hpp"
 #include "text/printable.hpp"
+#include "tls/context.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -105,6 +108,17 @@ void validate(const Upstream& upstream) {
   if (!upstream.url.empty()) within("url", [&] { (void)upstream_address(upstream.url); });
   require_between("timeout", upstream.timeout, 1ms, longest_timeout);
   validate_resilience(upstream.retry, upstream.breaker);
+  if (!is_https(upstream.url) && !(upstream.ca_file + upstream.server_name).empty()) {
+    throw ConfigError(upstream.ca_file.empty() ? "server_name" : "ca_file",
+                      "would not be used; give a url beside it that begins with https://");
+  }
+  if (!upstream.ca_file.empty()) (void)client_tls(upstream.ca_file);
+  if (upstream.server_name.empty()) return;
+  within("server_name", [&] {
+    constexpr std::string_view remedy = "give a host name alone, such as app.internal";
+    if (parse_authority(upstream.server_name, remedy).host != lower_case(upstream.server_name))
+      throw ConfigError("", fmt::format("is more than a name; {}", remedy));
+  });
 }
 
 void validate(const Refusal& refusal) { (void)Envelope(refusal); }

@@ -4,7 +4,7 @@ endif()
 
 sluice_test(proxy CONCURRENT
   SOURCES bad_input_test.cpp headers_test.cpp lifecycle_test.cpp limits_test.cpp messages_test.cpp
-    fallback_test.cpp permits_test.cpp resilience_test.cpp
+    fallback_test.cpp permits_test.cpp resilience_test.cpp service_test.cpp tls_test.cpp
     proxy_fixture.cpp streaming_test.cpp upstream_test.cpp
   LIBRARIES sluice_server sluice_test_support)
 

@@ -3,19 +3,33 @@
 #include <algorithm>
 
 namespace sluice::test {
+namespace {
+
+Rules complete_rules(const std::string& upstream, const std::string& rules) {
+  const std::string listen = rules.starts_with("listen:") ? "" : "listen: 127.0.0.1:0\n";
+  return parse_rules(listen + "upstream: " + upstream + "\n" + rules);
+}
+
+}  // namespace
 
 std::string loopback_url(int port) { return "http://127.0.0.1:" + std::to_string(port); }
 
 Proxy::Proxy(const std::string& upstream, const std::string& rules, server::ServerOptions options)
     : engine_({.clock = limit_clock_, .log = logger()}) {
-  const std::string listen = rules.starts_with("listen:") ? "" : "listen: 127.0.0.1:0\n";
-  const Rules parsed = parse_rules(listen + "upstream: " + upstream + "\n" + rules);
+  const Rules parsed = complete_rules(upstream, rules);
   engine_.load(parsed);
   options.threads = std::max(options.threads, 1U);
   options.clock = sweep_clock_;
   options.sweep_interval = 20ms;
   options.log = logger();
   port_ = server_.emplace(engine_, parsed, options).address().port;
+}
+
+void Proxy::reload(const std::string& upstream, const std::string& rules) {
+  const Rules parsed = complete_rules(upstream, rules);
+  const auto commit = server_->prepare_reload(parsed);
+  engine_.load(parsed);
+  commit();
 }
 
 LogSink Proxy::logger() {

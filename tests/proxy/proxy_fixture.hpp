@@ -36,6 +36,9 @@ class Proxy {
   explicit Proxy(const std::string& upstream, const std::string& rules = "",
                  server::ServerOptions options = {});
 
+  /// Arguments as for the constructor. Throws `ConfigError`.
+  void reload(const std::string& upstream, const std::string& rules);
+
   [[nodiscard]] int port() const { return port_; }
   [[nodiscard]] Socket connect() const { return Socket(port_); }
   HttpMessage fetch(std::string_view line, std::string_view headers = "",

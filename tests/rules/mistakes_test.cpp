@@ -220,7 +220,9 @@ TEST(Mistakes, AddressesSayHowToWriteThem) {
   expect_mistake(with("listen: 127.0.0.256:80"), 2, "not a valid IPv4");
   expect_mistake(with("listen: ::1:8080"), 2, "in brackets");
   expect_mistake(with("upstream: localhost:3000"), 2, "like http://127.0.0.1:3000");
-  expect_mistake(with("upstream: https://example.com"), 2, "plain http://");
+  expect_mistake(with("upstream: ftp://example.com"), 2, "neither http nor https");
+  expect_mistake(with("upstream: { url: 'http://app', ca_file: ca.pem }"), 2, "https://");
+  expect_mistake(with("upstream: { url: 'https://app', server_name: 'app:1' }"), 2, "name alone");
   expect_mistake(with("upstream:\n  timeout: 1s\n  url: http://a/api"), 4,
                  "end the URL after the port");
   expect_mistake(with("upstream: { timeout: 1s }"), 2, "has no url");

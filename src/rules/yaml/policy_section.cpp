@@ -71,6 +71,8 @@ void read(const Value& value, Upstream& out) {
                          {"timeout", out.timeout},
                          {"retry", out.retry},
                          {"breaker", out.breaker},
+                         {"ca_file", out.ca_file, read_path},
+                         {"server_name", out.server_name},
                      });
 }
 

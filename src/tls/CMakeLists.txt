@@ -1,0 +1,1 @@
+target_sources(sluice PRIVATE context.cpp)
