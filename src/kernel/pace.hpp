@@ -18,6 +18,10 @@ struct Span {
 };
 
 struct PaceState {
+  /// A `part` from this on, which no count reaches, is a ban that ends as many seconds before
+  /// `full_at` as it is over.
+  static constexpr std::uint32_t ban_part = 4'000'000'000;
+
   Micros full_at = 0;
   std::uint32_t part = 0;
   /// Names the rule that wrote this, for a store whose rules can change. The kernel ignores it.
@@ -62,9 +66,29 @@ struct PaceRule {
   Micros max_wait;
 };
 
+inline bool has_ban(const PaceState& state) { return state.part >= PaceState::ban_part; }
+
+/// For a state that has a ban.
+inline Micros ban_end(const PaceState& state) {
+  return state.full_at - (state.part - PaceState::ban_part) * Micros{1'000'000};
+}
+
+inline bool is_banned(const PaceState& state, Micros now) {
+  return has_ban(state) && now < ban_end(state);
+}
+
+/// If the bucket will not be full by `until`, the ban may last up to a second longer.
+inline void ban_until(PaceState& state, Micros until) {
+  constexpr Micros most_seconds = UINT32_MAX - PaceState::ban_part;
+  const Micros full_at = state.full_at + (state.part > 0 && !has_ban(state));
+  state.full_at = std::clamp(full_at, until, until + most_seconds * 1'000'000);
+  state.part =
+      static_cast<std::uint32_t>(PaceState::ban_part + (state.full_at - until) / 1'000'000);
+}
+
 /// How long until the bucket is full.
 inline Span debt(const PaceState& state, Micros now) {
-  return state.full_at < now ? Span{} : Span{state.full_at - now, state.part};
+  return state.full_at < now ? Span{} : Span{state.full_at - now, has_ban(state) ? 0 : state.part};
 }
 
 inline void set_debt(PaceState& state, Span debt, Micros now) {
@@ -74,6 +98,9 @@ inline void set_debt(PaceState& state, Span debt, Micros now) {
 
 /// `cost` is from 1 to `rule.most()`, here and in every kernel.
 inline Reading look(const PaceRule& rule, const PaceState& state, std::int64_t cost, Micros now) {
+  if (is_banned(state, now)) [[unlikely]] {
+    return banned_for(ban_end(state) - now);
+  }
   const Span owed = debt(state, now);
   return {rule.add(owed, rule.price(cost)) <=
               Span{rule.capacity.whole + rule.max_wait, rule.capacity.part},
@@ -97,7 +124,7 @@ inline void refund(const PaceRule& rule, PaceState& state, std::int64_t cost, Mi
   const Span owed = debt(state, now);
   // A turn with others queued behind it cannot be given out again, or two would go at once.
   const bool has_queue = rule.max_wait > 0 && owed.whole > rule.capacity.whole;
-  if (owed == Span{} || (has_queue && receipt < state.full_at)) return;
+  if (owed == Span{} || is_banned(state, now) || (has_queue && receipt < state.full_at)) return;
   const Span back =
       std::min({rule.price(cost), owed, receipt < now ? Span{} : Span{receipt - now + 1}});
   set_debt(state, rule.span(rule.units(owed) - rule.units(back)), now);
@@ -106,16 +133,19 @@ inline void refund(const PaceRule& rule, PaceState& state, std::int64_t cost, Mi
 /// Makes the state at least as spent as another store's, which gave this reading for `spent`.
 inline void follow(const PaceRule& /*rule*/, PaceState& state, const Reading& reading,
                    std::int64_t /*spent*/, Micros now) {
+  if (is_banned(reading)) return ban_until(state, now + reading.time);
   set_debt(state, std::max(debt(state, now), Span{reading.time, reading.amount}), now);
 }
 
 /// Carries the permits spent at one rate over to another, up to an empty bucket.
 inline void convert(PaceState& state, const PaceRule& from, const PaceRule& to, Micros now) {
   if (from.count == to.count && from.per == to.per) return;
+  const Micros banned_until = is_banned(state, now) ? ban_end(state) : now;
   const Wide spent = from.units(debt(state, now));
   const Wide permits = spent / from.per;
   const Wide fraction = (spent % from.per * to.per + from.per - 1) / from.per;
   set_debt(state, permits >= to.burst ? to.capacity : to.span(permits * to.per + fraction), now);
+  if (banned_until > now) ban_until(state, banned_until);
 }
 
 /// From when the state is the same as none.

@@ -36,4 +36,11 @@ struct Reading {
   bool operator==(const Reading&) const = default;
 };
 
+/// An operator can ban a key in a limit's own state, which costs other keys no lookup. The reading
+/// then has this amount, above any count, and its time is what is left of the ban.
+inline constexpr std::int64_t banned_amount = std::int64_t{1} << 32;
+
+constexpr Reading banned_for(Micros time) { return {false, time, banned_amount}; }
+constexpr bool is_banned(const Reading& reading) { return reading.amount == banned_amount; }
+
 }  // namespace sluice::detail

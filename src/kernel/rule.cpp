@@ -13,6 +13,8 @@ constexpr std::int64_t default_cells = 30;
 Micros round_up(Span span) { return span.whole + (span.part > 0); }
 
 Quota quota_of(const PaceRule& rule, const Reading& reading) {
+  if (is_banned(reading))
+    return {rule.burst, 0, microseconds(reading.time), microseconds(round_up(rule.capacity))};
   const Wide owed = rule.units({reading.time, reading.amount});
   const auto spent =
       static_cast<std::int64_t>(std::min<Wide>((owed + rule.per - 1) / rule.per, rule.burst));
@@ -66,7 +68,7 @@ Micros delay(const Rule& rule, const Reading& reading) {
 
 Micros wait(const Rule& rule, const Reading& reading, std::int64_t cost) {
   const auto* pace = bucket_of(rule);
-  if (pace == nullptr) return reading.time;
+  if (pace == nullptr || is_banned(reading)) return reading.time;
   const Span owed = pace->add({reading.time, reading.amount}, pace->price(cost));
   return owed.whole - pace->capacity.whole + (owed.part > pace->capacity.part);
 }
@@ -81,7 +83,7 @@ Micros longest_wait(const Rule& rule, std::int64_t cost) {
 
 Reading without(const Rule& rule, Reading reading, std::int64_t permits) {
   const auto* pace = bucket_of(rule);
-  if (std::holds_alternative<BanRule>(rule)) return reading;
+  if (std::holds_alternative<BanRule>(rule) || is_banned(reading)) return reading;
   if (pace == nullptr) return {reading.fits, reading.time, reading.amount - permits};
   const Wide owed = pace->units({reading.time, reading.amount}) - Wide{permits} * pace->per;
   const Span left = pace->span(std::max<Wide>(owed, 0));

@@ -31,13 +31,34 @@ struct WindowRule {
   Micros closes_at = 0;
 };
 
+/// A ban is a newest cell, at the ban's end, which brings the total to what no count reaches.
+inline bool has_ban(const Cells& cells) { return cells.total() == UINT32_MAX; }
+
+inline bool is_banned(const Cells& cells, Micros now) {
+  return has_ban(cells) && now < cells.newest().at;
+}
+
+[[gnu::noinline]] inline void lift_ban(Cells& cells) { cells.reduce(cells.size() - 1, UINT32_MAX); }
+
+inline void ban_until(Cells& cells, Micros until) {
+  if (has_ban(cells)) lift_ban(cells);
+  cells.push({until, static_cast<std::uint32_t>(UINT32_MAX - cells.total())});
+}
+
+/// Not while a ban is in force.
 inline void drop_lapsed(const WindowRule& rule, Cells& cells, Micros now) {
+  if (has_ban(cells)) [[unlikely]] {
+    lift_ban(cells);
+  }
   const Micros horizon = now - rule.per;
   if (cells.newest().at <= horizon) return cells.clear();
   while (!cells.empty() && cells[0].at <= horizon) cells.pop_oldest();
 }
 
 inline Reading look(const WindowRule& rule, Cells& cells, std::int64_t cost, Micros now) {
+  if (is_banned(cells, now)) [[unlikely]] {
+    return banned_for(cells.newest().at - now);
+  }
   drop_lapsed(rule, cells, now);
   if (cells.empty()) return {true, 0, 0};
   const std::int64_t excess = cells.total() + cost - rule.count;
@@ -75,6 +96,7 @@ inline Micros receipt(const WindowRule& rule, const Reading& reading, Micros now
 /// Gives `cost` back to the cell that was charged, unless that has lapsed.
 inline void refund(const WindowRule& rule, Cells& cells, std::int64_t cost, Micros receipt,
                    Micros now) {
+  if (is_banned(cells, now)) return;
   drop_lapsed(rule, cells, now);
   if (cells.empty() || receipt <= now - rule.per) return;
   std::uint32_t index = cells.size() - 1;
@@ -86,6 +108,7 @@ inline void refund(const WindowRule& rule, Cells& cells, std::int64_t cost, Micr
 /// When the other store's permits were spent is unknown, so they count as spent now.
 inline void follow(const WindowRule& rule, Cells& cells, const Reading& reading, std::int64_t spent,
                    Micros now) {
+  if (is_banned(reading)) return ban_until(cells, now + reading.time);
   drop_lapsed(rule, cells, now);
   const std::int64_t missing =
       std::max(spent, std::min(reading.amount, rule.count) - cells.total());

@@ -65,6 +65,9 @@ struct Claim {
   TextRange record{};
   /// Added to the record if the store has room for it.
   TextRange attachment{};
+  /// Whether a release is of the holding that `record` names, as an inspection found it, and not of
+  /// the owner's.
+  bool is_forced = false;
 
   // Set by the store.
 
@@ -76,6 +79,8 @@ struct Claim {
   /// Of a claim that is another's: how long it lasts unless it is renewed, and its record.
   Micros time_left = 0;
   std::string found{};
+  /// Of a lock that was inspected: how long it has been held, or -1 if its holder does not say.
+  Micros age = -1;
 };
 
 /// What a group does. The Lua script knows these by number.
@@ -87,13 +92,29 @@ enum class Action {
   look,
   /// Gives the charges back, and releases the claims that are the owner's.
   refund,
-  /// Forgets all that the charges' subjects have spent.
+  /// Forgets all that the charges' subjects have spent, unless an operator has banned them.
   clear,
   /// Begins the bans that the charges name.
   strike,
   /// Lengthens the claims that are the owner's.
   renew,
+
+  // An operator's, for which nothing stands in when the store fails.
+
+  /// Reads the charges, and the records and locks. What is `found` of a claim names its holding,
+  /// and for a record ends with that record's first byte.
+  inspect,
+  /// Forgets all about the charges' subjects, bans too.
+  reset,
+  /// Refuses the charges' subjects for `Group::ban_length`, and keeps what they have spent. A
+  /// charge that still `fits` could not be banned, for want of room.
+  ban,
+  /// Finds the locks whose keys begin with the one claim's. They are `found` as store/key_list.hpp
+  /// says, and it `fits` if they are all.
+  list,
 };
+
+constexpr bool is_operators(Action action) { return action >= Action::inspect; }
 
 enum class GroupStatus {
   applied,
@@ -130,6 +151,7 @@ struct Group {
   boost::container::small_vector<Charge, 4> charges;
   boost::container::small_vector<Claim, 1> claims;
   fmt::basic_memory_buffer<char, 256> text;
+  Micros ban_length = 0;
   GroupStatus status = GroupStatus::not_sent;
   /// Whether its submitter will only block until it is settled, and so may as well do the work.
   bool is_awaited = false;

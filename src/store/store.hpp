@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include <sluice/store.hpp>
 
@@ -113,6 +114,16 @@ class Store {
   /// been released. An empty `wake` ends the watch, though a call may still be on its way. A key
   /// has one watch at a time.
   virtual void watch(const ClaimSpace& space, std::string_view key, std::function<void()> wake) = 0;
+
+  /// For a store that nodes share: tells every listener on it, this one's too, within
+  /// `notice_delay`. `done` learns, on any thread, whether the store took the notices.
+  virtual void announce(const std::vector<std::string>& /*notices*/,
+                        const std::function<void(bool)>& done) {
+    done(true);
+  }
+  /// `hear` is called on any thread, and may be given a notice again. Call this at most once.
+  virtual void listen(const std::function<void(std::string_view)>& /*hear*/) {}
+  static constexpr Micros notice_delay = 600'000;
 
   [[nodiscard]] virtual StoreStats stats() const = 0;
 
