@@ -12,6 +12,7 @@
 #include <sluice/guard.hpp>
 #include <sluice/http.hpp>
 #include <sluice/log.hpp>
+#include <sluice/metrics.hpp>
 #include <sluice/mutex.hpp>
 #include <sluice/policy.hpp>
 #include <sluice/route.hpp>
@@ -42,6 +43,7 @@ struct EngineOptions {
   std::shared_ptr<const Clock> clock{};
   /// Standard error if unset.
   LogSink log{};
+  DecisionCallback on_decision{};
 };
 
 /// Owns a store, and makes guards and routes that count in it. Thread-safe.
@@ -63,13 +65,15 @@ class Engine {
   [[nodiscard]] Mutex mutex(std::string_view name, const MutexOptions& options = {});
 
   /// Puts rules in force for `route`, in place of any earlier ones, and keeps what was spent.
-  /// Throws `ConfigError` and changes nothing if they are invalid, or if they name another store
-  /// than one that is already in use.
+  /// Throws `ConfigError` and changes nothing if they are invalid, if they name another store
+  /// than one that is already in use, or if their `decision_log` cannot be opened.
   void load(const Rules& rules);
   /// Matches a request, whose body need not have arrived, against the rules in force.
   [[nodiscard]] Route route(const HttpRequest& request) const;
 
   [[nodiscard]] StoreStats stats() const;
+  /// Holds up no decision, and asks Redis nothing.
+  [[nodiscard]] Metrics metrics() const;
 
  private:
   friend struct detail::EngineAccess;

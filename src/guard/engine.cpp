@@ -136,4 +136,11 @@ StoreStats Engine::stats() const {
                         : StoreStats{.max_keys = impl_->options.store.max_keys};
 }
 
+Metrics Engine::metrics() const {
+  Metrics metrics{.store = stats()};
+  const std::lock_guard lock(impl_->mutex);
+  metrics.store_kind = impl_->options.store.redis.empty() ? "memory" : "redis";
+  return metrics;
+}
+
 }  // namespace sluice

@@ -1,0 +1,1 @@
+target_sources(sluice PRIVATE prometheus.cpp)
