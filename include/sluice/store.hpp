@@ -1,8 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +23,18 @@ enum class OnStoreError {
   reject,
   /// Admit uncounted.
   allow,
+};
+
+/// For tests: a store in memory that fails when told to, as Redis might. Thread-safe.
+class FailingStore {
+ public:
+  void fail() { failing_ = true; }
+  /// It still holds what it held before it failed.
+  void recover() { failing_ = false; }
+  [[nodiscard]] bool is_failing() const { return failing_; }
+
+ private:
+  std::atomic<bool> failing_ = false;
 };
 
 /// Where an engine keeps its counts.
@@ -47,8 +62,25 @@ struct StoreOptions {
   /// The most keys held in memory; a caller counted by three limits is three keys. Past it, new
   /// keys share overflow counters, and nothing that was spent is forgotten.
   std::size_t max_keys = default_max_keys;
+  /// Where the memory store keeps its state across restarts. Nowhere if empty, or if unset, except
+  /// that rules read for serving then get a file of their own.
+  std::optional<std::string> file{};
+  /// How often changes are written to `file`.
+  Duration save_every = std::chrono::seconds(2);
+  /// Takes the place of the store, also of one that loaded rules name.
+  std::shared_ptr<const FailingStore> stand_in{};
 
   bool operator==(const StoreOptions&) const = default;
+};
+
+struct StateFileStats {
+  /// When it was last written, since the Unix epoch; zero if not yet. With no change, it is not.
+  Duration saved_at{};
+  std::uint64_t bytes = 0;
+  std::uint64_t saves = 0;
+  std::uint64_t failures = 0;
+  /// Whether the last attempt to write it failed.
+  bool failing = false;
 };
 
 struct StoreStats {
@@ -59,6 +91,10 @@ struct StoreStats {
   std::uint64_t overflowed = 0;
   /// Calls that followed their `on_store_error` because Redis failed.
   std::uint64_t store_errors = 0;
+  /// False while Redis is down.
+  bool healthy = true;
+  /// Unset without a state file.
+  std::optional<StateFileStats> file{};
 };
 
 /// One result of `diagnose`.

@@ -10,6 +10,9 @@ namespace sluice::detail {
 /// Names one admission in this process; never zero.
 using Owner = std::uint64_t;
 
+/// In a release from the memory store, stands for whoever holds the claim.
+inline constexpr Owner any_owner = 0;
+
 struct ClaimState {
   Micros expires = 0;
   Owner owner = 0;

@@ -10,7 +10,6 @@
 #include "rules/keys_of.hpp"
 #include "rules/validate.hpp"
 #include "signature/settings.hpp"
-#include "store/redis/settings.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -128,19 +127,6 @@ void validate_all(const Rules& rules, const EngineOptions& engine_options, UserS
 
 }  // namespace
 
-void validate(const StoreOptions& store) {
-  if (store.max_keys < 1) {
-    throw ConfigError("store.max_keys", "0 leaves no room for any key; use at least 1");
-  }
-  if (!store.redis.empty()) {
-    within("store", [&] { (void)redis::Settings(store); });
-  } else if (store != StoreOptions{.max_keys = store.max_keys}) {
-    throw ConfigError(
-        "store",
-        "has settings for Redis but no address; add one, such as redis: redis://127.0.0.1:6379");
-  }
-}
-
 void validate(const Rules& rules, const EngineOptions& options) {
   validate_all(rules, options, UserSupplied::without_match);
 }
@@ -166,7 +152,7 @@ void validate(const Rules& rules, const RulesContext& context) {
 }
 
 EngineOptions overlay(EngineOptions options, const Rules& rules) {
-  if (rules.store) options.store = *rules.store;
+  if (rules.store && !options.store.stand_in) options.store = *rules.store;
   if (rules.trusted_proxies) options.trusted_proxies = *rules.trusted_proxies;
   if (rules.client_ip_header) options.client_ip_header = *rules.client_ip_header;
   if (rules.phone_country) options.phone_country = rules.phone_country;

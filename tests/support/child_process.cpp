@@ -19,12 +19,16 @@ std::vector<char*> null_terminated(std::vector<std::string>& strings) {
   return pointers;
 }
 
+/// `name` ends in "=".
+bool is_set(const std::vector<std::string>& environment, std::string_view name) {
+  return std::ranges::any_of(environment,
+                             [&](const std::string& entry) { return entry.starts_with(name); });
+}
+
 void inherit_environment(std::vector<std::string>& environment) {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
-    const std::string_view name = text.substr(0, text.find('=') + 1);
-    const auto overrides = [&](const std::string& own) { return own.starts_with(name); };
-    if (std::ranges::none_of(environment, overrides)) environment.emplace_back(text);
+    if (!is_set(environment, text.substr(0, text.find('=') + 1))) environment.emplace_back(text);
   }
 }
 
@@ -35,6 +39,8 @@ void redirect(int descriptor, const char* file, int flags) {
 }  // namespace
 
 ChildProcess::ChildProcess(std::vector<std::string> command, std::vector<std::string> environment) {
+  if (!is_set(environment, "STATE_DIRECTORY="))
+    environment.push_back("STATE_DIRECTORY=" + (files_.path() / "state").string());
   // The child of a threaded process may not allocate, so everything is prepared here.
   inherit_environment(environment);
   const std::vector<char*> arguments = null_terminated(command);

@@ -17,7 +17,8 @@ namespace sluice::test {
 class ChildProcess {
  public:
   /// `command[0]` is looked for on PATH; a program that cannot be run exits with 127.
-  /// `environment` has "NAME=value" entries to add to this process's.
+  /// `environment` has "NAME=value" entries to add to this process's. Unless they set
+  /// `STATE_DIRECTORY`, the child gets a new one of its own.
   explicit ChildProcess(std::vector<std::string> command,
                         std::vector<std::string> environment = {});
   ChildProcess(const ChildProcess&) = delete;

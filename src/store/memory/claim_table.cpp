@@ -1,5 +1,7 @@
 #include "store/memory/claim_table.hpp"
 
+#include "store/store.hpp"
+
 namespace sluice::detail {
 
 Record::Record(std::string_view text, std::string_view attachment,
@@ -15,7 +17,8 @@ void ClaimTable::look_at(Fingerprint key, Claim& claim, Micros now) {
   claim.fits = state == nullptr || is_free(*state, now);
   if (claim.fits) return;
   claim.time_left = state->expires - now;
-  claim.found = state->record ? state->record->text() : "";
+  const bool has_record = state->record && claim.space->spec().kind != ClaimKind::lock;
+  claim.found = has_record ? state->record->text() : "";
 }
 
 void ClaimTable::take(Fingerprint key, const Group& group, const Claim& claim, Micros now) {
@@ -24,6 +27,10 @@ void ClaimTable::take(Fingerprint key, const Group& group, const Claim& claim, M
   if (state == nullptr) state = &insert(key, {}, now);
   state->record.reset();
   write(*state, group, claim, now);
+  if (claim.space->spec().kind != ClaimKind::lock) return;
+  state->record = std::make_unique<Record>(group.view(claim.key), "", attached_);
+  state->record->taken_at = now;
+  state->record->fence = claim.fence;
 }
 
 void ClaimTable::renew(Fingerprint key, const Group& group, Claim& claim, Micros now) {
@@ -41,10 +48,21 @@ void ClaimTable::renew(Fingerprint key, const Group& group, Claim& claim, Micros
 
 void ClaimTable::release(Fingerprint key, Claim& claim, Micros now) {
   RecordedClaim* state = find(key).state;
-  claim.fits = state != nullptr && is_held_by(*state, claim.owner, now);
+  claim.fits = state != nullptr &&
+               is_held_by(*state, claim.owner == any_owner ? state->owner : claim.owner, now);
   if (!claim.fits) return;
   *state = {};
   lapse_sooner(key, now);
+}
+
+void ClaimTable::list_locks(std::size_t stripe, Micros now, std::size_t most,
+                            std::vector<HeldLock>& locks) {
+  shard(stripe).for_each([&](const RecordedClaim& state) {
+    if (is_free(state, now) || !state.record || locks.size() >= most) return;
+    const Record& record = *state.record;
+    locks.push_back(
+        {record.text(), state.owner, now - record.taken_at, state.expires - now, record.fence});
+  });
 }
 
 void ClaimTable::write(RecordedClaim& state, const Group& group, const Claim& claim, Micros now) {

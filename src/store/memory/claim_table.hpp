@@ -2,9 +2,11 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "kernel/claim.hpp"
 #include "store/group.hpp"
@@ -25,6 +27,10 @@ class Record {
 
   [[nodiscard]] const std::string& text() const { return text_; }
 
+  /// For a lock, whose text is its key.
+  Micros taken_at = 0;
+  std::int64_t fence = 0;
+
  private:
   std::string text_;
   std::atomic<std::size_t>& total_;
@@ -33,6 +39,15 @@ class Record {
 
 struct RecordedClaim : ClaimState {
   std::unique_ptr<Record> record;
+};
+
+struct HeldLock {
+  std::string key;
+  Owner owner = 0;
+  Micros age = 0;
+  /// Unless it is renewed.
+  Micros time_left = 0;
+  std::int64_t fence = 0;
 };
 
 /// The claims of one space. There is no overflow: a claim with no room fails.
@@ -44,11 +59,13 @@ class ClaimTable final : public Table<RecordedClaim> {
 
   /// Sets `fits`, and for a claim that is another's what there is to know of it.
   void look_at(Fingerprint key, Claim& claim, Micros now);
-  /// Takes a claim that fits, with room that was reserved for it.
+  /// Takes a claim that fits, with room that was reserved for it. A lock must have its fence.
   void take(Fingerprint key, const Group& group, const Claim& claim, Micros now);
   /// These two set `fits`.
   void renew(Fingerprint key, const Group& group, Claim& claim, Micros now);
   void release(Fingerprint key, Claim& claim, Micros now);
+  /// For a table of locks: adds those of one shard, until there are `most`.
+  void list_locks(std::size_t stripe, Micros now, std::size_t most, std::vector<HeldLock>& locks);
 
  private:
   void write(RecordedClaim& state, const Group& group, const Claim& claim, Micros now);

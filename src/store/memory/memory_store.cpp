@@ -95,6 +95,22 @@ Micros MemoryStore::mirror(const Meter& meter, std::string_view subject, const R
       static_cast<const MemoryMeter&>(meter).tally);
 }
 
+std::vector<HeldLock> MemoryStore::held_locks(std::size_t most) {
+  std::vector<HeldLock> locks;
+  const std::lock_guard lock(tables_mutex_);
+  for (const auto& [name, table] : tables_) {
+    const auto& [account, identity, aspect, kind] = name;
+    if (aspect != "claims" || kind != static_cast<std::size_t>(ClaimKind::lock)) continue;
+    for (std::size_t index = 0; index < stripe_count && locks.size() < most; ++index) {
+      const Micros now = core_.time.now();
+      const std::lock_guard stripe_lock(core_.stripes[index]);
+      static_cast<ClaimTable&>(*table).list_locks(index, core_.stripes[index].advance(now), most,
+                                                  locks);
+    }
+  }
+  return locks;
+}
+
 void MemoryStore::sweep() {
   std::unique_lock lock(tables_mutex_);
   for (auto entry = tables_.begin(); entry != tables_.end();) {

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <vector>
 
 #include <sluice/log.hpp>
 
@@ -46,6 +47,10 @@ class MemoryStore final : public Store {
   /// the receipt for that here.
   Micros mirror(const Meter& meter, std::string_view subject, const Reading& reading,
                 std::int64_t spent);
+
+  /// Up to `most` of the locks that are held, in no order. A refund of one's key by `any_owner`
+  /// forces it.
+  [[nodiscard]] std::vector<HeldLock> held_locks(std::size_t most);
 
   /// Reclaims lapsed keys, and the tables of limits that are gone. Runs by itself every second.
   void sweep();

@@ -96,6 +96,9 @@ class Table : public Sweepable {
     return shards_[stripe].size() > 0 || upkeep.overflow;
   }
 
+ protected:
+  Shard<State>& shard(std::size_t stripe) { return shards_[stripe]; }
+
  private:
   using Overflow = std::array<State, 16>;
 

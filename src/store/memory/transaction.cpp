@@ -134,8 +134,8 @@ class Transaction {
       if (has_room) reserved.emplace_back(&claim, key);
     });
     for (const auto& [claim, key] : reserved) {
-      has_room ? table_of(*claim).take(key, group_, *claim, now_) : table_of(*claim).unreserve();
       if (has_room && claim->space->spec().kind == ClaimKind::lock) claim->fence = next_fence();
+      has_room ? table_of(*claim).take(key, group_, *claim, now_) : table_of(*claim).unreserve();
     }
     return has_room;
   }
