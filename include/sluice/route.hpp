@@ -116,6 +116,7 @@ class Route {
 
  private:
   friend struct detail::RouteAccess;
+  friend class Checkpoint;
   friend class Engine;
   struct Impl;
   explicit Route(std::unique_ptr<Impl> impl);

@@ -22,6 +22,9 @@ class KeySettings {
   explicit KeySettings(const EngineOptions& options);
 
   [[nodiscard]] bool trusts(std::string_view peer) const;
+  [[nodiscard]] bool has_user_source() const {
+    return jwt_ || lookup_ || !user_.header.empty() || user_.callback;
+  }
   /// Null unless the user source is a lookup.
   [[nodiscard]] SessionLookup* lookup() const { return lookup_.get(); }
 
