@@ -331,8 +331,11 @@ components:
     Figures:
       type: object
       description: Counts are since the node started
-      required: [policies, most_refused, breakers, store]
+      required: [admitted, refused, unmatched, policies, most_refused, breakers, store]
       properties:
+        admitted: { type: integer, description: "Each call once, however many policies applied" }
+        refused: { type: integer }
+        unmatched: { type: integer }
         policies:
           type: array
           items:
@@ -349,9 +352,11 @@ components:
                 type: array
                 items:
                   type: object
-                  required: [name, dry_run, admitted, refused, would_refuse, key_missing, queued]
+                  required: [id, name, key, dry_run, admitted, refused, would_refuse, key_missing, queued]
                   properties:
+                    id: { type: string, description: The same after a change of count }
                     name: { type: string }
+                    key: { type: string }
                     dry_run: { type: boolean }
                     admitted: { type: integer }
                     refused: { type: integer }
@@ -360,24 +365,27 @@ components:
                     queued: { type: integer }
         most_refused:
           type: array
-          description: Most first. A key and its subject name a caller
+          description: Up to 50 callers whom limits have refused in the last hour, the heaviest first
           items:
             type: object
-            required: [policy, limit, dry_run, key, subject, count]
+            required: [policy, limit, fields, nameable, count, since_last_ms]
             properties:
               policy: { type: string }
               limit: { type: string }
-              dry_run: { type: boolean }
-              key: { type: string, example: ip + param.account }
-              subject: { type: string, example: "203.0.113.5:alice" }
+              fields: { $ref: "#/components/schemas/Fields" }
+              nameable:
+                type: boolean
+                description: Whether these fields can be given as a Caller's; not if one is missing or too long
               count: { type: integer }
+              since_last_ms: { type: integer }
         breakers:
           type: array
           items:
             type: object
-            required: [name, state]
+            required: [name, policy, state]
             properties:
-              name: { type: string }
+              name: { type: string, description: Its upstream }
+              policy: { type: string, nullable: true, description: Null for the rule file's own upstream }
               state: { type: string, enum: [closed, half_open, open], description: In the fleet the worst }
         store:
           type: object
@@ -389,17 +397,15 @@ components:
             keys: { type: integer }
             max_keys: { type: integer }
             overflowed: { type: integer }
+    Fields:
+      type: object
+      additionalProperties: { type: string }
+      example: { param.mobile: 138 0000 0000, ip: "2001:db8::1" }
     Caller:
       type: object
-      description: Give fields, or key and subject
+      required: [fields]
       properties:
-        fields:
-          type: object
-          additionalProperties: { type: string }
-          description: Values as the customer says them
-          example: { param.mobile: 138 0000 0000, ip: "2001:db8::1" }
-        key: { type: string, description: As in most_refused or in a report's limits }
-        subject: { type: string }
+        fields: { $ref: "#/components/schemas/Fields" }
         policy: { type: string, description: Only this policy }
         related: { type: boolean, description: Whether a reset or ban reaches the related limits too }
         shared: { type: boolean, description: "Whether a reset reaches the shared limits too; needs policy" }
@@ -441,7 +447,7 @@ components:
               changed: { type: boolean }
     CallerLimit:
       type: object
-      required: [policy, limit, key, scope, needs, subject, count, per_ms, overridden, dry_run, exempt,
+      required: [policy, limit, key, scope, needs, fields, subject, count, per_ms, overridden, dry_run, exempt,
                  quota, retry_after_ms, banned_ms, blocking, changed]
       properties:
         policy: { type: string }
@@ -455,7 +461,8 @@ components:
             and others that were not. shared: everybody's, as for global. incomplete: not read, for
             want of the fields in needs.
         needs: { type: array, items: { type: string } }
-        subject: { type: string, nullable: true }
+        fields: { $ref: "#/components/schemas/Fields" }
+        subject: { type: string, nullable: true, description: What it is counted under }
         count: { type: integer }
         per_ms: { type: integer }
         overridden: { type: boolean, description: Whether count comes from overrides }
