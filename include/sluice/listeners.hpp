@@ -28,6 +28,8 @@ enum class GatewayKind { nginx, traefik, caddy, envoy };
 struct Gateway {
   std::string listen{};
   std::optional<GatewayKind> kind{};
+  /// Whether it is set up to send each request's body, which Traefik and Envoy can be.
+  bool forwards_body = false;
   std::optional<Tls> tls{};
 };
 

@@ -35,6 +35,8 @@ void validate_defer(const Policy& policy, const StoreOptions& store);
 void validate_lock_names(const std::map<std::string, Policy>& policies);
 void validate(const StoreOptions& store);
 void validate_listeners(const Rules& rules);
+/// For rules that have a `gateway`, and are valid otherwise.
+void validate_gateway(const Rules& rules, const EngineOptions& options);
 /// A policy for `Engine::guard`, whose calls may name their own user.
 void validate(std::string_view name, const Policy& policy, const EngineOptions& options);
 /// Rules for an engine with these options. A policy without `match` is reached only through a

@@ -123,6 +123,7 @@ void validate_all(const Rules& rules, const EngineOptions& engine_options, UserS
            [&] { validate_needs(named.second, rules, options, supplied); });
   }
   validate_lock_names(rules.policies);
+  if (rules.gateway) validate_gateway(rules, options);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "proxy/proxy_fixture.hpp"
 #include "support/certificate.hpp"
+#include "support/nginx.hpp"
 
 namespace sluice::test {
 namespace {
@@ -115,19 +116,12 @@ TEST_F(OverTls, AnUpstreamIsVerifiedByItsServerNameAlsoForAPolicyThatKeepsItsUrl
 
 TEST_F(OverTls, ReachesNginx) {
   const int port = free_port();
-  const std::string config = files.write(
-      "nginx.conf", fmt::format(R"(
-daemon off; master_process off; pid nginx.pid; events {{}}
-http {{
-  access_log off; client_body_temp_path a; proxy_temp_path b; fastcgi_temp_path c;
-  uwsgi_temp_path d; scgi_temp_path e;
-  server {{
+  const ChildProcess nginx(
+      nginx_command(files, fmt::format(R"(server {{
     listen 127.0.0.1:{0} ssl; ssl_certificate {1}; ssl_certificate_key {1}.key;
     return 200 "$ssl_server_name $connection_requests";
-  }}
-}})",
-                                port, make_certificate(files, "named", "DNS:app.test")));
-  const ChildProcess nginx({"/usr/sbin/nginx", "-e", "stderr", "-p", files.path(), "-c", config});
+  }})",
+                                       port, make_certificate(files, "named", "DNS:app.test"))));
   ASSERT_TRUE(wait_until([&] { return is_listening(port); })) << nginx.err();
   const Proxy proxy(trusting(port, files.path() / "named", ", server_name: app.test"));
   EXPECT_EQ(proxy.fetch("GET /").body, "app.test 1");

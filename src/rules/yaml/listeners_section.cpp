@@ -21,6 +21,7 @@ void read(const Value& value, Gateway& out) {
   read_fields(value, {
                          {"listen", out.listen},
                          {"kind", out.kind},
+                         {"forwards_body", out.forwards_body},
                          {"tls", out.tls},
                      });
 }
