@@ -57,10 +57,11 @@ class BehindAGateway : public testing::TestWithParam<std::string> {
       return {"caddy", "run", "--config",
               home.write("Caddyfile", "{\n\tadmin off\n}\n" + example("Caddyfile", changes))};
     }
-    return {"traefik", "--global.checkNewVersion=false",
-            fmt::format("--entryPoints.web.address=127.0.0.1:{}", port),
-            "--providers.file.filename=" +
-                home.write("traefik.yaml", example("traefik.yaml", changes)).string()};
+    return {
+        "traefik", "--global.checkNewVersion=false",
+        fmt::format("--entryPoints.web.address=127.0.0.1:{}", port),
+        "--providers.file.filename=" +
+            home.write("traefik-routes.yaml", example("traefik-routes.yaml", changes)).string()};
   }
 
   HttpMessage send(std::string_view line, std::string_view headers = "", std::string_view body = "",
