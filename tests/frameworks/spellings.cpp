@@ -1,0 +1,154 @@
+#include "frameworks/spellings.hpp"
+
+#include <fmt/format.h>
+
+#include "support/http_message.hpp"
+
+namespace sluice::test {
+namespace {
+
+using namespace std::string_literals;
+
+/// ASCII text with `before` and `after` zero bytes around each character.
+std::string widened(std::string_view text, std::size_t before, std::size_t after) {
+  std::string wide;
+  for (const char c : text) wide.append(before, '\0').append(1, c).append(after, '\0');
+  return wide;
+}
+
+}  // namespace
+
+std::string Spellings::usually(std::initializer_list<std::string> choices) {
+  return *(choices.begin() + (sometimes() ? random_() % choices.size() : 0));
+}
+
+std::string Spellings::escaped(std::string_view text, std::string_view format) {
+  std::string spelt;
+  const bool escapes = sometimes();
+  for (const char c : text)
+    spelt += escapes && sometimes() ? fmt::format(fmt::runtime(format), int{c}) : std::string(1, c);
+  return spelt;
+}
+
+std::string Spellings::path(std::initializer_list<std::string> segments) {
+  std::string spelt = usually({"", "", "http://localhost", "HTTP://a@localhost:80"});
+  for (std::string segment : segments) {
+    if (sometimes(12)) segment[0] = static_cast<char>(segment[0] - 'a' + 'A');
+    spelt += usually({"/", "//", "/./", "/x/../", "/%2e/", "/x/%2e%2E/", "/x/..;/", "/;a/", "/.;a/",
+                      "\\", "%2f", "/x//../", "/../"});
+    spelt += escaped(segment, usually({"%{:02x}", "%{:02X}", "%25{:02x}"}));
+    spelt += usually({"", "", ";a=1", ";", ";%2f", ";a=/..", "%20", "%00", "%09", "%3b", "."});
+  }
+  return spelt + usually({"", "/", "//", "/.", "/x/..", ".json", "#a", "#/../x"});
+}
+
+std::string Spellings::form(const std::string& account) {
+  return usually({"", "a=1&", "&&", "=&", "a=%zz&", "a=1;", "account=bob&", "%=%&", "?",
+                  "\xEF\xBB\xBF", "account%zz=bob&", "account[x]=bob&", "utf8=%26%2310003%3B&"}) +
+         usually({escaped("account", "%{:02x}"), "Account", "account[]", "account[0]", "[account]",
+                  "%5Baccount%5D", "account%5B%5D", "account]", "+account", "[account]x",
+                  "[account][]", "account[0][0]", "%u0061ccount"}) +
+         "=" + usually({"", "+", "%20", "%0a", "%EF%BB%BF"}) +
+         escaped(account, usually({"%{:02x}", "%u{:04x}", "%26%23{}%3B"})) +
+         usually({"", "&", "&a", "&account=bob", "&account", "&account=", "+", "%00", "\r\n",
+                  ";a=1", "#a", "&account=%zz"});
+}
+
+Spellings::Body Spellings::json(const std::string& account) {
+  const std::string value = '"' + escaped(account, "\\u{:04x}") + '"';
+  std::string text =
+      usually({"", " \r\n", "\xEF\xBB\xBF", "/**/", "\f", "\xEF\xBB\xBF\xEF\xBB\xBF"}) + "{" +
+      usually({"", R"("account":"bob",)", R"("a":{"account":"bob"},)", R"("a":"\ud800",)",
+               R"("a":1e999,)", "\"a\":\"\xFF\",", R"("account":null,)", R"("a":"\"",)"}) +
+      '"' + usually({escaped("account", "\\u{:04X}"), "ACCOUNT", "\xC1\xA1"s + "ccount"}) + "\":" +
+      usually({value, "[" + value + "]", " \t" + value, "\"\xC1\xA1" + account.substr(1) + '"'}) +
+      usually({"}", ",}", R"(,"account":"bob"})", R"(}{"account":"bob"})", "} x", "}\0"s, "}\n"});
+  std::string charset =
+      usually({"", "; charset=utf-8", ";charset=\"UTF-8\"", "; charset=iso-8859-1", "; charset=gbk",
+               "; charset=utf-7", "; charset=ibm037"});
+  if (sometimes(10)) {
+    const std::size_t width = sometimes(2) ? 1 : 3;
+    const bool is_big = sometimes(2);
+    text = widened(text, is_big ? width : 0, is_big ? 0 : width);
+    if (sometimes(2))
+      charset = fmt::format("; charset=utf-{}{}", 8 + 8 * width, is_big ? "be" : "le");
+  }
+  return {
+      usually({"application/json", "Application/JSON", "application/a+json", "application/json ",
+               "application/json,text/plain", "image/a+json", "text/json"}) +
+          charset,
+      text};
+}
+
+Spellings::Body Spellings::multipart(const std::string& account) {
+  const std::string line_end = usually({"\r\n", "\r\n", "\r\n", "\n"});
+  const auto part = [&](const std::string& boundary, const std::string& value) {
+    return "--" + boundary + usually({"", "", " ", "x"}) + line_end +
+           usually({"Content-Disposition: ", "content-disposition:", "Content-Disposition:\r\n ",
+                    "Content-Disposition: form-data; name=a\r\nContent-Disposition: "}) +
+           usually({"form-data; ", "FORM-DATA;", "form-data; name=a; ", "attachment; ",
+                    "form-data; a=\"; name=b\"; ", "form-data, "}) +
+           usually({"name=\"account\"", "name=account", "NAME=\"account\"", "name = \"account\"",
+                    "name*=utf-8''%61ccount", "name=\"\\account\"", "name=\"account[]\"",
+                    "name=\"=?utf-8?Q?account?=\"", "name=\" account \"", "name=account; name=a",
+                    "name=account; filename=\"\"", "name='account'", "name=\"%61ccount\""}) +
+           line_end +
+           usually({"", "Content-Type: text/plain\r\n", "Content-Transfer-Encoding: base64\r\n",
+                    "Content-Type: text/plain; charset=iso-8859-1\r\n"}) +
+           line_end + value + line_end;
+  };
+  std::string text =
+      usually({"", "\r\n", "preamble\r\n", "x", part("b", "bob"), part("c", "bob") + "--c--\r\n"});
+  text += sometimes(12) ? "--b\r\nContent-Disposition: form-data; name=account\r\nContent-Type: "
+                          "text/plain; charset=utf-16le\r\n\r\n" +
+                              widened(account, 0, 1) + "\r\n"
+                        : part("b", account);
+  return {
+      usually({"multipart/form-data", "Multipart/Form-Data", "multipart/mixed"}) +
+          usually({"; boundary=b", ";boundary=\"b\"", "; BOUNDARY=b", "; boundary=c; boundary=b",
+                   "; boundary=b; boundary=c", ", boundary=b", "; boundary=b,c",
+                   "; a=\"boundary=c\"; boundary=b", "; boundary =b", "; boundary*=utf-8''b"}),
+      text + usually({"--b--\r\n", "--b--", "--b", "--b--\r\n" + part("b", "bob") + "--b--"})};
+}
+
+std::string Spellings::request(const std::string& method, const std::string& target,
+                               const Body& body) {
+  std::string head =
+      method + " " + target + " HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n";
+  if (!body.type.empty()) {
+    const std::string type = "Content-Type: " + body.type + "\r\n";
+    const std::string other = "Content-Type: application/octet-stream\r\n";
+    head +=
+        usually({type, type, type + other, other + type, type + "Content-Encoding: identity\r\n"});
+  }
+  if (body.text.empty() || !sometimes())
+    return fmt::format("{}Content-Length: {}\r\n\r\n{}", head, body.text.size(), body.text);
+  return head + "Transfer-Encoding: chunked\r\n\r\n" + chunk(body.text) + chunk("");
+}
+
+std::string Spellings::posting(const std::string& account) {
+  std::string target = sometimes(3) ? path({"api", "sms"}) : "/api/sms";
+  const std::uint64_t carrier = random_() % 4;
+  const std::string in_body = carrier == 0 ? "bob" : account;
+  Body body;
+  if (carrier == 0) {
+    target += "?" + form(account);
+  } else {
+    target += usually({"", "?", "?a=1", "?account=bob", "?account=", "?account"});
+  }
+  if (carrier == 1 || (carrier == 0 && sometimes())) {
+    body = {usually({"application/x-www-form-urlencoded", "APPLICATION/X-WWW-FORM-URLENCODED",
+                     "application/x-www-form-urlencoded ;"}) +
+                usually({"", "; charset=utf-8", "; charset=iso-8859-1", "; charset=utf-16le"}),
+            form(in_body)};
+  } else if (carrier > 1) {
+    body = carrier == 2 ? json(in_body) : multipart(in_body);
+  }
+  return request("POST", target, body);
+}
+
+std::string Spellings::getting(const std::string& id) {
+  return request("GET", path({"users", id}) + usually({"", "?id=bob"}), {});
+}
+
+}  // namespace sluice::test
