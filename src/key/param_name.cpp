@@ -1,6 +1,7 @@
 #include "key/param_name.hpp"
 
 #include <cstdint>
+#include <string>
 
 #include "key/unicode.hpp"
 #include "text/ascii.hpp"
@@ -51,17 +52,7 @@ NameMatch match_for_rest(std::string_view rest) {
   return {};
 }
 
-}  // namespace
-
-NameMatch match_member_name(std::string_view given, std::string_view wanted) {
-  if (given == wanted) return {NameFit::same};
-  const Leftovers left = without_common_start<joins_words>(given, wanted);
-  if (!without_leading(left.given, joins_words).empty()) return {};
-  return match_for_rest(without_leading(left.wanted, joins_words));
-}
-
-NameMatch match_form_name(std::string_view given, std::string_view wanted) {
-  if (given == wanted) return {NameFit::same};
+NameMatch match_punctuated(std::string_view given, std::string_view wanted) {
   given = given.substr(0, given.find('\0'));  // As PHP does.
   given = without_leading(given, [](char c) { return c == ' ' || c == '['; });
   if (!given.starts_with('.') && given.starts_with('_') != wanted.starts_with('_')) return {};
@@ -73,6 +64,37 @@ NameMatch match_form_name(std::string_view given, std::string_view wanted) {
   if (tail.empty()) return match;
   const bool nests = tail.starts_with('[') || tail.starts_with('.');
   return {match.fit == NameFit::same && nests ? NameFit::child : NameFit::other};
+}
+
+/// As Express reads `a[b]x[c]y`: as `a[b][c]`.
+std::string without_text_between_brackets(std::string_view name) {
+  std::string kept;
+  bool is_between = false;
+  for (const char c : name) {
+    is_between = is_between && c != '[';
+    if (!is_between) kept += c;
+    is_between = is_between || c == ']';
+  }
+  return kept;
+}
+
+}  // namespace
+
+NameMatch match_member_name(std::string_view given, std::string_view wanted) {
+  if (given == wanted) return {NameFit::same};
+  const Leftovers left = without_common_start<joins_words>(given, wanted);
+  if (!without_leading(left.given, joins_words).empty()) return {};
+  return match_for_rest(without_leading(left.wanted, joins_words));
+}
+
+NameMatch match_form_name(std::string_view given, std::string_view wanted) {
+  if (given == wanted) return {NameFit::same};
+  // Express drops one from the start of a form.
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  while (given.starts_with(byte_order_mark)) given.remove_prefix(byte_order_mark.size());
+  const NameMatch match = match_punctuated(given, wanted);
+  if (match.fit != NameFit::other || given.find(']') == std::string_view::npos) return match;
+  return match_punctuated(without_text_between_brackets(given), wanted);
 }
 
 NameMatch match_exact_name(std::string_view given, std::string_view wanted) {

@@ -23,7 +23,7 @@ bool reaches_handler_as_ann(int port, const std::string& request) {
 
 int spellings_to_try() {
   const char* const wanted = std::getenv("SLUICE_SPELLINGS");  // NOLINT(concurrency-mt-unsafe)
-  return wanted != nullptr ? std::stoi(wanted) : 2000;
+  return wanted != nullptr ? std::stoi(wanted) : 4000;
 }
 
 void expect_one_reading(const Application& application) {

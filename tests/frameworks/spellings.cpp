@@ -47,7 +47,8 @@ std::string Spellings::form(const std::string& account) {
                   "\xEF\xBB\xBF", "account%zz=bob&", "account[x]=bob&", "utf8=%26%2310003%3B&"}) +
          usually({escaped("account", "%{:02x}"), "Account", "account[]", "account[0]", "[account]",
                   "%5Baccount%5D", "account%5B%5D", "account]", "+account", "[account]x",
-                  "[account][]", "account[0][0]", "%u0061ccount"}) +
+                  "[account][]", "[account]x[0]", "[account][", "account[", "[[account]]",
+                  "account[]x", "account[0][0]", "%u0061ccount"}) +
          "=" + usually({"", "+", "%20", "%0a", "%EF%BB%BF"}) +
          escaped(account, usually({"%{:02x}", "%u{:04x}", "%26%23{}%3B"})) +
          usually({"", "&", "&a", "&account=bob", "&account", "&account=", "+", "%00", "\r\n",

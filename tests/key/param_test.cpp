@@ -139,6 +139,11 @@ TEST(FormParam, IsFoundUnderAnyNameThatBinds) {
   EXPECT_EQ(sent(form_type, "phone.number=1", "/", "param.phone_number"), "1");
 }
 
+TEST(FormParam, IsFoundWhereExpressSkipsAByteOrderMarkOrTextAfterABracket) {
+  expect_each(form_type, {"\xEF\xBB\xBFmobile=138", "a=1&[mobile]x=138"}, "138");
+  expect_each(form_type, {"\xEF\xBB\xBFmobile=1&mobile=2", "a=1&[mobile]x[0]=1"}, "!400");
+}
+
 TEST(FormParam, TwoReadingsAreRefused) {
   for (const std::string form :
        {"mobile=1&mobile=1", "mobile=&Mobile=2", "mobile[]=1", "mobile[0]=1", "mobile.a=1",
