@@ -183,7 +183,7 @@ void GrpcConnection::check_deadlines(Duration now, const Timeouts& timeouts) {
       idle_.measure(now, !is_deciding, calls_) - (calls_ > 0 ? timeouts.idle : timeouts.header);
   if (overdue <= Duration::zero()) return;
   nghttp2_session_terminate_session(session_.get(), NGHTTP2_NO_ERROR);
-  is_over_ |= overdue > parting_time;
+  has_overstayed_ = overdue > parting_time;
   wake();
 }
 
@@ -197,7 +197,7 @@ void GrpcConnection::run() {
   is_running_ = true;
   while (rounds_left > 0 && exchange()) --rounds_left;
   is_running_ = false;
-  if (is_over_ || stream_.ended() || stream_.broken()) {
+  if (has_failed_ || has_overstayed_ || stream_.ended() || stream_.broken()) {
     context_.connections.erase(std::uint64_t{number_});
   } else if (rounds_left == 0) {
     wake();
@@ -209,14 +209,15 @@ bool GrpcConnection::exchange() {
   Buffer& output = stream_.output();
   const bool has_read = output.size() < most_unsent_bytes && stream_.fill();
   if (const std::string_view input = stream_.input().view(); !input.empty()) {
-    is_over_ |= nghttp2_session_mem_recv(
-                    session, reinterpret_cast<const std::uint8_t*>(input.data()), input.size()) < 0;
+    has_failed_ |=
+        nghttp2_session_mem_recv(session, reinterpret_cast<const std::uint8_t*>(input.data()),
+                                 input.size()) < 0;
     stream_.input().clear();
   }
-  while (!is_over_ && output.size() < most_unsent_bytes) {
+  while (!has_failed_ && output.size() < most_unsent_bytes) {
     const std::uint8_t* frames = nullptr;
     const ssize_t size = nghttp2_session_mem_send(session, &frames);
-    is_over_ = size < 0;
+    has_failed_ = size < 0;
     if (size <= 0) break;
     output.append(text_at(frames, size));
   }
@@ -225,7 +226,7 @@ bool GrpcConnection::exchange() {
   if (output.empty() && nghttp2_session_want_read(session) == 0 &&
       nghttp2_session_want_write(session) == 0)
     stream_.end_output();
-  return (has_read || has_written) && !is_over_;
+  return (has_read || has_written) && !has_failed_;
 }
 
 void GrpcConnection::take_header(Rpc& rpc, std::string_view name, std::string_view value) const {

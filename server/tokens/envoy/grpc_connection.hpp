@@ -88,7 +88,9 @@ class GrpcConnection final : private Task {
   std::uint64_t calls_ = 0;
   Stall idle_;
   bool is_running_ = false;
-  bool is_over_ = false;
+  /// nghttp2 can go no further.
+  bool has_failed_ = false;
+  bool has_overstayed_ = false;
 };
 
 }  // namespace sluice::server::tokens
