@@ -15,7 +15,7 @@ struct TokenOptions {
   std::shared_ptr<const Clock> clock{};
   /// The most leases that are open or being decided. One policy may have half of what the others
   /// leave.
-  std::size_t max_leases = 100'000;
+  std::size_t max_leases = 40'000;
   std::size_t max_grpc_connections = 1024;
 };
 
