@@ -41,6 +41,7 @@ class Workload:
     body: str = ""
     refuses: bool = False
     on_redis: bool = False
+    script: Path = FILES / "load.lua"
 
     def request(self) -> str:
         head = [
@@ -140,7 +141,7 @@ def check_limits(side: Side, workload: Workload) -> None:
 
 def load(stage: Stage, port: int, workload: Workload, seconds: float) -> Sample:
     # wrk's own clock counts whole seconds, so it is only a backstop.
-    flags = ["-t1", "-c64", f"-d{int(seconds) + 5}", "-s", str(FILES / "load.lua")]
+    flags = ["-t1", "-c64", f"-d{int(seconds) + 5}", "-s", str(workload.script)]
     url = f"http://{LOOPBACK}:{port}"
     wrk = stage.start(["wrk", *flags, url, "--", workload.request(), CALLER], SECOND_CORE)
     wrk.read_line("ready")
