@@ -1,18 +1,11 @@
 #pragma once
 
-#include <functional>
-#include <future>
-#include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
-#include <thread>
-#include <utility>
-#include <vector>
 
 #include <sluice/defer.hpp>
 
-#include "store/redis/topology.hpp"
+#include "defer/script_runner.hpp"
 
 namespace sluice::detail {
 
@@ -24,58 +17,14 @@ namespace sluice::detail {
 /// As the script takes a time.
 [[nodiscard]] std::string milliseconds_text(Duration time);
 
-/// Runs the actions of backlog.lua on one policy's keys, from a thread of its own. Thread-safe.
-class Backlog {
+/// Runs the actions of backlog.lua on one policy's keys.
+class Backlog : public ScriptRunner {
  public:
-  struct Answer {
-    /// Each string or number of the reply, in order.
-    std::vector<std::string> parts{};
-    /// Empty unless Redis failed, in which case the action may or may not have run.
-    std::string fault{};
-
-    [[nodiscard]] std::int64_t number(std::size_t index = 0) const;
-    /// The call that is described from `index` on, in `described_size` parts.
-    [[nodiscard]] Deferred described(std::size_t index) const;
-    static constexpr std::size_t described_size = 4;
-  };
-  using Action = std::vector<std::string>;
-  using Done = std::function<void(Answer)>;
-
   Backlog(const StoreOptions& store, std::string_view policy, const Defer& defer);
-  ~Backlog() { close(); }
 
-  /// `done` is called once, on the backlog's thread unless it is closed.
-  void run(const Action& action, Done done);
-  Answer run(const Action& action);
-  /// Waits for the actions under way, and fails all later ones. Not from a `done`.
-  void close();
-
- private:
-  struct Request;
-  void send(const std::shared_ptr<Request>& request);
-  void send_waiting();
-  void end(Request& request, Answer answer);
-
-  redis::Settings settings_;
-  /// The command up to the action.
-  std::vector<std::string> preamble_;
-  std::uint16_t slot_;
-  EventLoop loop_;
-  std::vector<std::shared_ptr<Request>> waiting_;
-  redis::Topology topology_;
-  std::mutex mutex_;
-  std::size_t under_way_ = 0;
-  bool closed_ = false;
-  std::thread thread_;
+  /// The call that an answer describes from `index` on, in `described_size` parts.
+  [[nodiscard]] static Deferred described(const Answer& answer, std::size_t index);
+  static constexpr std::size_t described_size = 4;
 };
-
-/// Calls `start` with a callback, and waits for the value that it is given.
-template <class Value>
-Value await_value(const auto& start) {
-  const auto promise = std::make_shared<std::promise<Value>>();
-  std::future<Value> value = promise->get_future();
-  start([promise](Value given) { promise->set_value(std::move(given)); });
-  return value.get();
-}
 
 }  // namespace sluice::detail

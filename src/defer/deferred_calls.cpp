@@ -33,8 +33,8 @@ std::vector<Deferred> DeferredCalls::list() {
   do {
     const Backlog::Answer page = impl_->ask("list", cursor);
     cursor = page.parts.at(0);
-    for (std::size_t i = 1; i < page.parts.size(); i += Backlog::Answer::described_size) {
-      if (seen.insert(page.parts[i]).second) calls.push_back(page.described(i));
+    for (std::size_t i = 1; i < page.parts.size(); i += Backlog::described_size) {
+      if (seen.insert(page.parts[i]).second) calls.push_back(Backlog::described(page, i));
     }
   } while (cursor != "0");
   std::ranges::sort(calls, std::greater(), &Deferred::age);

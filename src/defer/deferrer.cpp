@@ -171,7 +171,7 @@ void Deferrer::find(std::string_view id, std::function<void(Found)> done) {
   impl_->depot->backlog.run(
       {"find", std::string(id)}, [done = std::move(done)](const Backlog::Answer& answer) {
         done({answer.fault.empty(),
-              answer.parts.empty() ? std::nullopt : std::optional(answer.described(0))});
+              answer.parts.empty() ? std::nullopt : std::optional(Backlog::described(answer, 0))});
       });
 }
 
