@@ -17,9 +17,9 @@ struct Calendar::Zone {
 
 Calendar::Calendar(const std::string& zone, Duration per)
     : zone_(std::make_unique<Zone>()), seconds_(per / 1s) {
-  // "localtime" would differ from node to node.
-  if (zone == "localtime" || zone.starts_with('/') || zone.find('.') != std::string::npos ||
-      !cctz::load_time_zone(zone, &zone_->rules)) {
+  // "localtime" would differ from node to node, and the others would make cctz open any file.
+  if (zone == "localtime" || zone.starts_with('/') || zone.starts_with("file:") ||
+      zone.find('.') != std::string::npos || !cctz::load_time_zone(zone, &zone_->rules)) {
     throw ConfigError("", fmt::format("the time zone {} is unknown; write one such as "
                                       "Asia/Shanghai or UTC, and install tzdata",
                                       zone));
