@@ -9,3 +9,4 @@ target_sources(sluice PRIVATE
   yaml/document.cpp yaml/hints.cpp yaml/quantity.cpp yaml/value.cpp
   yaml/policy_section.cpp yaml/rule_file.cpp yaml/secret.cpp yaml/store_section.cpp
   yaml/signature_section.cpp yaml/user_section.cpp)
+add_subdirectory(edit)
