@@ -21,7 +21,8 @@ struct Revision {
   /// What stands under `policies:`, without that line and its indentation, in UTF-8 with line
   /// feeds.
   std::string policies{};
-  /// `edit` if it came through `LiveRules::apply` or `LiveRules::roll_back`.
+  /// `edit` if it came through `LiveRules::apply` or `LiveRules::roll_back`, unless it is shared
+  /// and brought back the file's own text.
   Source source = Source::file;
   /// When it came into force.
   Date time{};
@@ -75,7 +76,7 @@ struct Node {
   std::string id{};
   std::string host{};
   Date started{};
-  /// When it last gave a heartbeat, which it does every second.
+  /// When it last gave a heartbeat, which it does twice a second.
   Date seen{};
   std::string sluice_version{};
   std::string rules_version{};

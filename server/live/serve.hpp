@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sluice/rules.hpp>
+#include <filesystem>
 
 namespace sluice::server {
 
@@ -9,11 +9,12 @@ struct ServeOptions {
   unsigned threads = 0;
 };
 
-/// Runs the reverse proxy as this process's job, and logs to standard error, beginning with
-/// "listening on ADDRESS:PORT". SIGTERM or SIGINT drains it, and a second one stops it at once.
-/// Call it before starting any thread, since it takes over those signals.
+/// Serves a rule file as this process's job, and logs to standard error, with the proxy's
+/// "listening on ADDRESS:PORT" before any other address. SIGHUP reloads the file. SIGTERM or SIGINT
+/// drains, and a second one stops at once. Call it before starting any thread, since it takes over
+/// those signals.
 ///
 /// Returns the exit status: 0 after a stop, 1 if it could not listen. Throws `ConfigError`.
-int serve(const Rules& rules, const ServeOptions& options);
+int serve(const std::filesystem::path& file, const ServeOptions& options);
 
 }  // namespace sluice::server
