@@ -1,8 +1,17 @@
 #include "store/memory/claim_table.hpp"
 
+#include "store/lock_holder.hpp"
 #include "store/store.hpp"
 
 namespace sluice::detail {
+namespace {
+
+std::string holding_name(const RecordedClaim& state, const Claim& claim) {
+  if (claim.space->spec().kind != ClaimKind::lock) return std::to_string(state.owner);
+  return fmt::format("memory:{:x}:{}:{}", state.owner, state.record->taken_at, this_process());
+}
+
+}  // namespace
 
 Record::Record(std::string_view text, std::string_view attachment,
                std::atomic<std::size_t>& attached)
@@ -53,6 +62,22 @@ void ClaimTable::release(Fingerprint key, Claim& claim, Micros now) {
   if (!claim.fits) return;
   *state = {};
   lapse_sooner(key, now);
+}
+
+void ClaimTable::inspect(Fingerprint key, Claim& claim, Micros now) {
+  look_at(key, claim, now);
+  if (claim.fits) return;
+  const RecordedClaim& state = *find(key).state;
+  if (claim.space->spec().kind == ClaimKind::lock) claim.age = now - state.record->taken_at;
+  claim.found = holding_name(state, claim) + claim.found.substr(0, 1);
+}
+
+void ClaimTable::force(Fingerprint key, const Group& group, Claim& claim, Micros now) {
+  const RecordedClaim* state = find(key).state;
+  claim.fits = state != nullptr && !is_free(*state, now) &&
+               holding_name(*state, claim) == group.view(claim.record);
+  claim.owner = any_owner;
+  if (claim.fits) release(key, claim, now);
 }
 
 void ClaimTable::list_locks(std::size_t stripe, Micros now, std::size_t most,

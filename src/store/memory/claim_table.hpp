@@ -64,6 +64,9 @@ class ClaimTable final : public Table<RecordedClaim> {
   /// These two set `fits`.
   void renew(Fingerprint key, const Group& group, Claim& claim, Micros now);
   void release(Fingerprint key, Claim& claim, Micros now);
+  /// As `Action::inspect`, and the release of what that found.
+  void inspect(Fingerprint key, Claim& claim, Micros now);
+  void force(Fingerprint key, const Group& group, Claim& claim, Micros now);
   /// For a table of locks: adds those of one shard, until there are `most`.
   void list_locks(std::size_t stripe, Micros now, std::size_t most, std::vector<HeldLock>& locks);
 

@@ -1,9 +1,12 @@
 #include "store/memory/transaction.hpp"
 
 #include <algorithm>
+#include <mutex>
 #include <variant>
 
 #include <boost/container/small_vector.hpp>
+
+#include "store/key_list.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -61,17 +64,44 @@ class Transaction {
 
  private:
   [[gnu::noinline]] GroupStatus amend() {
+    if (is_operators(group_.action)) return operate();
     for_each_charge([&](const auto& tally, Charge& charge, Target& target) {
       if (group_.action == Action::refund)
         tally.give_back(target.key, charge.cost, charge.receipt, now_);
-      if (group_.action == Action::clear) tally.clear(target.key, now_);
+      if (group_.action == Action::clear &&
+          !is_banned(tally.look_at(target.key, 1, now_, target.own)))
+        tally.clear(target.key, now_);
       if (group_.action == Action::strike) charge.reading = tally.ban(target.key, now_);
     });
     for_each_claim([&](Claim& claim, Fingerprint key) {
+      if (claim.is_forced) return table_of(claim).force(key, group_, claim, now_);
       group_.action == Action::renew ? table_of(claim).renew(key, group_, claim, now_)
                                      : table_of(claim).release(key, claim, now_);
     });
     return GroupStatus::applied;
+  }
+
+  [[gnu::noinline]] GroupStatus operate() {
+    for_each_charge([&](const auto& tally, Charge& charge, Target& target) {
+      if (group_.action == Action::reset) tally.clear(target.key, now_);
+      if (group_.action == Action::ban) return ban(tally, charge, target);
+      charge.reading = tally.look_at(target.key, charge.cost, now_, target.own);
+    });
+    for_each_claim(
+        [&](Claim& claim, Fingerprint key) { table_of(claim).inspect(key, claim, now_); });
+    return GroupStatus::applied;
+  }
+
+  /// A ban on an overflow counter would fall on others too, so it first makes sure of a state of
+  /// the key's own, by spending that is over in a microsecond.
+  void ban(const auto& tally, Charge& charge, Target& target) {
+    charge.reading = tally.look_at(target.key, charge.cost, now_, target.own);
+    if (target.own == nullptr) {
+      tally.mirror(target.key, {.time = 1}, 0, now_);
+      charge.reading = tally.look_at(target.key, charge.cost, now_, target.own);
+    }
+    charge.reading = target.own != nullptr ? banned_for(group_.ban_length) : Reading{.fits = true};
+    if (target.own != nullptr) tally.mirror(target.key, charge.reading, 0, now_);
   }
 
   void add(Fingerprint key) {
@@ -163,9 +193,29 @@ class Transaction {
   Micros now_ = 0;
 };
 
+[[gnu::noinline]] void list_locks(MemoryCore& core, Group& group) {
+  Claim& claim = group.claims.front();
+  std::size_t count = 0;
+  for (std::size_t index = 0; index < stripe_count && count <= max_listed; ++index) {
+    std::vector<HeldLock> locks;
+    {
+      const Micros now = core.time.now();
+      const std::lock_guard lock(core.stripes[index]);
+      table_of(claim).list_locks(index, core.stripes[index].advance(now), SIZE_MAX, locks);
+    }
+    for (const HeldLock& held : locks) {
+      if (held.key.starts_with(group.view(claim.key)) && ++count <= max_listed)
+        append_listed(claim.found, held.key);
+    }
+  }
+  claim.fits = count <= max_listed;
+  group.status = GroupStatus::applied;
+}
+
 }  // namespace
 
 [[gnu::flatten]] void transact(MemoryCore& core, Group& group) {
+  if (group.action == Action::list) return list_locks(core, group);
   group.status = Transaction(core, group).run();
 }
 

@@ -10,5 +10,5 @@ file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/script.lua "${script}")
 
 target_sources(sluice PRIVATE
   ${CMAKE_CURRENT_BINARY_DIR}/script.cpp
-  batch.cpp connection.cpp dispatcher.cpp doctor.cpp health.cpp job.cpp keys.cpp link.cpp redis_store.cpp resp.cpp
-  settings.cpp subscriptions.cpp topology.cpp worker.cpp)
+  batch.cpp connection.cpp dispatcher.cpp doctor.cpp health.cpp job.cpp keys.cpp link.cpp lock_search.cpp
+  notices.cpp redis_store.cpp resp.cpp settings.cpp subscriptions.cpp topology.cpp worker.cpp)

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <openssl/sha.h>
 
+#include "store/lock_holder.hpp"
 #include "store/redis/resp.hpp"
 #include "store/redis/script.hpp"
 
@@ -41,8 +42,8 @@ void Batch::add(Job& job) {
   append(groups_, job.action(), job.part_size());
   job.for_each_in_part([&](const Job::Operation& operation, std::string_view key) {
     const Charge* charge = operation.charge;
-    const auto terms = static_cast<double>(charge ? terms_of(*charge, job.action())
-                                                  : terms_of(job, *operation.claim, key));
+    const auto terms =
+        static_cast<double>(charge ? terms_of(job, *charge) : terms_of(job, *operation.claim, key));
     append(groups_, number_of(key), charge && charge->meter->spec().dry_run ? -terms : terms);
   });
 }
@@ -70,19 +71,24 @@ std::size_t Batch::argument(std::string_view text) {
   return 1 + ++argument_count_;
 }
 
-std::size_t Batch::terms_of(const Charge& charge, Action action) {
+std::size_t Batch::terms_of(const Job& job, const Charge& charge) {
   const auto* meter = static_cast<const RedisMeter*>(charge.meter);
-  const Micros receipt = action == Action::refund ? charge.receipt : 0;
+  const bool bans = job.action() == Action::ban;
+  const Micros receipt = bans                             ? job.group().ban_length
+                         : job.action() == Action::refund ? charge.receipt
+                                                          : 0;
   for (const Known& known : known_) {
-    if (known.meter == meter && known.cost == charge.cost && known.receipt == receipt)
+    if (known.meter == meter && known.cost == charge.cost && known.receipt == receipt && !bans)
       return known.position;
   }
   const std::size_t position = 1 + header_size + terms_.size();
-  known_.push_back({meter, charge.cost, receipt, position});
+  if (!bans) known_.push_back({meter, charge.cost, receipt, position});
   has_logs_ |= meter->is_long_log();
 
   const Rule& rule = meter->spec().rule;
-  const std::size_t lifetime = argument(meter->lifetime());
+  const std::size_t lifetime =
+      bans ? argument(std::to_string(std::stoll(meter->lifetime()) + receipt / 1000 + 1))
+           : argument(meter->lifetime());
   if (const PaceRule* pace = bucket_of(rule)) {
     const Span price = pace->price(charge.cost);
     const auto* warm = std::get_if<WarmRule>(&rule);
@@ -116,13 +122,16 @@ std::size_t Batch::terms_of(const Job& job, const Claim& claim, std::string_view
   const std::size_t position = 1 + header_size + terms_.size();
   const std::size_t lifetime =
       argument(std::to_string(std::max<Micros>((claim.lifetime + 999) / 1000, 1)));
-  const std::size_t owner = argument(space.owner_text(claim.owner));
+  const std::size_t owner = claim.is_forced ? argument(job.group().view(claim.record))
+                                            : argument(space.owner_text(claim.owner));
   std::string text;
   std::int64_t extra = space.spec().holders;
   if (kind != ClaimKind::lock && kind != ClaimKind::slot) {
     text.append(job.group().view(claim.record)).append(job.group().view(claim.attachment));
   } else if (job.action() == Action::refund) {
     text = channel_of(key);
+  } else if (job.action() == Action::spend) {
+    text = space.process();
   }
   if (kind == ClaimKind::lock) {
     // A fence from the clock alone must do where the counter may be on another server.
@@ -186,6 +195,9 @@ bool Batch::settle(std::span<const std::unique_ptr<Job>> jobs, std::string_view 
       claim.fence = reading.fits ? amount : 0;
       claim.found = records.substr(0, reading.fits ? 0 : reading.amount);
       records.remove_prefix(claim.found.size());
+      if (job->action() != Action::inspect) return;
+      if (const auto holder = holder_of(claim.found))
+        claim.age = std::max<Micros>(now - holder->since, 0);
     });
     const bool decides = job->action() == Action::spend || job->action() == Action::look;
     job->settle_part(all_fit || !decides ? GroupStatus::applied : GroupStatus::refused);

@@ -23,7 +23,7 @@ namespace sluice::detail::redis {
 
 /// Takes jobs to the servers that own their keys: at once when a server is idle, and in shared
 /// calls when it is not. A part is sent again only when Redis has said that it did not run.
-/// Only `is_down` may be called from outside the loop.
+/// Only `is_down` and `is_healthy` may be called from outside the loop.
 class Dispatcher {
  public:
   /// `clock` replaces Redis's, and may be null. `finished` is told how many jobs have been.
@@ -35,6 +35,8 @@ class Dispatcher {
   /// Leaves `jobs` empty.
   void start(Jobs& jobs);
   [[nodiscard]] Subscriptions& subscriptions() { return subscriptions_; }
+  [[nodiscard]] const Topology& topology() const { return topology_; }
+  [[nodiscard]] bool is_healthy() const { return health_.is_good(); }
   /// Whether no server is up or worth waiting for.
   [[nodiscard]] bool is_down() const { return is_down_.load(std::memory_order_relaxed); }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <set>
 #include <string>
 #include <string_view>
@@ -16,6 +17,9 @@ namespace sluice::detail::redis {
 class Health {
  public:
   explicit Health(LogSink log) : log_(std::move(log)) {}
+
+  /// May be called from any thread.
+  [[nodiscard]] bool is_good() const { return !reported_down_; }
 
   void observe(const Topology& topology);
   /// A server that is up turned a call down, as when it is full.
@@ -36,7 +40,7 @@ class Health {
   std::string link_problem_;
   std::string call_problem_;
   bool links_are_up_ = false;
-  bool reported_down_ = false;
+  std::atomic<bool> reported_down_ = false;
   std::set<Endpoint> checked_;
 };
 

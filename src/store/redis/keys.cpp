@@ -7,6 +7,8 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/crc.hpp>
 
+#include "store/lock_holder.hpp"
+
 namespace sluice::detail::redis {
 namespace {
 
@@ -113,7 +115,8 @@ std::uint16_t RedisMeter::append_key(KeyText& out, std::string_view subject,
 RedisSpace::RedisSpace(ClaimSpec spec, std::string_view prefix, std::string node)
     : ClaimSpace(std::move(spec)),
       root_(this->spec().foreign ? "" : key_root(prefix)),
-      node_(std::move(node)) {}
+      node_(std::move(node)),
+      process_(this_process()) {}
 
 std::uint16_t RedisSpace::append_key(KeyText& out, std::string_view key) const {
   const std::size_t start = out.size();

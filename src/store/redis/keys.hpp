@@ -64,10 +64,13 @@ class RedisSpace final : public ClaimSpace {
   [[nodiscard]] std::string owner_text(Owner owner) const {
     return fmt::format("{}:{:016x}", node_, owner);
   }
+  /// What a lock says of its holder.
+  [[nodiscard]] const std::string& process() const { return process_; }
 
  private:
   std::string root_;
   std::string node_;
+  std::string process_;
 };
 
 }  // namespace sluice::detail::redis

@@ -41,7 +41,29 @@ void RedisStore::watch(const ClaimSpace& space, std::string_view key, std::funct
   worker_->watch(channel_of({text.data(), text.size()}), slot, std::move(wake));
 }
 
+/// Each takes one of endless places, under its own text, for long enough to outlast a partition.
+void RedisStore::announce(const std::vector<std::string>& notices,
+                          const std::function<void(bool)>& done) {
+  const auto places = space({.kind = ClaimKind::slot, .holders = std::int64_t{1} << 40});
+  const auto group = std::make_shared<Group>();
+  for (const std::string& notice : notices) {
+    group->claims.push_back({.space = places.get(),
+                             .key = group->keep(notices_key),
+                             .lifetime = to_micros(std::chrono::minutes(10)),
+                             .record = group->keep(notice),
+                             .is_forced = true});
+  }
+  settle(*group, [places, group, done] { done(group->status == GroupStatus::applied); });
+}
+
+void RedisStore::listen(const std::function<void(std::string_view)>& hear) {
+  worker_->listen(hear);
+}
+
+StoreStats RedisStore::stats() const { return {.healthy = worker_->is_healthy()}; }
+
 void RedisStore::submit(Group& group, std::function<void()> done) {
+  if (group.action == Action::list) return worker_->list(group, std::move(done));
   if (worker_->accept(group, done)) return;
   group.status = GroupStatus::overloaded;
   done();

@@ -31,7 +31,10 @@ class RedisStore final : public Store {
   void submit(Group& group, std::function<void()> done) override;
   void flush() override;
   void watch(const ClaimSpace& space, std::string_view key, std::function<void()> wake) override;
-  [[nodiscard]] StoreStats stats() const override { return {}; }
+  void announce(const std::vector<std::string>& notices,
+                const std::function<void(bool)>& done) override;
+  void listen(const std::function<void(std::string_view)>& hear) override;
+  [[nodiscard]] StoreStats stats() const override;
 
  private:
   Duration grace_;

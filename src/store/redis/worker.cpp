@@ -3,6 +3,8 @@
 #include <chrono>
 #include <utility>
 
+#include "store/redis/lock_search.hpp"
+
 namespace sluice::detail::redis {
 namespace {
 
@@ -54,6 +56,16 @@ void Worker::watch(std::string channel, std::uint16_t slot, std::function<void()
   loop_.post([this, channel = std::move(channel), slot, wake = std::move(wake)] {
     dispatcher_.subscriptions().watch(channel, slot, wake);
   });
+}
+
+void Worker::list(Group& group, std::function<void()> done) {
+  loop_.post([this, &group, done = std::move(done)] {
+    search_locks(loop_, dispatcher_.topology(), group, done);
+  });
+}
+
+void Worker::listen(std::function<void(std::string_view)> hear) {
+  loop_.post([this, hear = std::move(hear)] { notices_.listen(hear); });
 }
 
 void Worker::run() {

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "store/redis/dispatcher.hpp"
+#include "store/redis/notices.hpp"
 #include "thread/event_loop.hpp"
 
 namespace sluice::detail::redis {
@@ -25,11 +26,14 @@ class Worker {
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] bool is_down() const { return dispatcher_.is_down(); }
+  [[nodiscard]] bool is_healthy() const { return dispatcher_.is_healthy(); }
 
   /// False, leaving `done` as it was, if too many groups are waiting already.
   bool accept(Group& group, std::function<void()>& done);
   void flush();
   void watch(std::string channel, std::uint16_t slot, std::function<void()> wake);
+  void list(Group& group, std::function<void()> done);
+  void listen(std::function<void(std::string_view)> hear);
 
   /// For the loop's thread. Returns after `close`, once every job has finished.
   void run();
@@ -50,6 +54,7 @@ class Worker {
   const Settings settings_;
   EventLoop loop_;
   Dispatcher dispatcher_;
+  Notices notices_{loop_, settings_, dispatcher_.topology()};
   std::atomic<std::size_t> jobs_ = 0;
   std::atomic<bool> closed_ = false;
   /// Whether the last job was a blocking caller's, and the only one.

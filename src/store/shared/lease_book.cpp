@@ -88,6 +88,11 @@ void LeaseBook::receive(const Group& group, Micros asked_at) {
                           charge.receipt});
 }
 
+void LeaseBook::revoke(std::string_view subject) {
+  const std::lock_guard lock(mutex_);
+  if (Lease* lease = find(subject)) lease->blocks.clear();
+}
+
 std::vector<LeaseBook::Order> LeaseBook::expire(Micros now) {
   std::vector<Order> refunds;
   const std::lock_guard lock(mutex_);

@@ -38,6 +38,8 @@ class LeaseBook {
   void observe(const Group& group, const Charge& charge);
   /// Takes the store's answer to a request for a block, made at `asked_at`.
   void receive(const Group& group, Micros asked_at);
+  /// Drops a subject's permits without giving them back, as after a reset or a ban.
+  void revoke(std::string_view subject);
   /// Ends the blocks that are due, forgets idle keys, and returns what is to be given back.
   [[nodiscard]] std::vector<Order> expire(Micros now);
 

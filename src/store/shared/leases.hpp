@@ -21,7 +21,7 @@ class Leases {
 
   /// Pays for the charge if it can, and then sets `venue`.
   void take(const Group& group, Charge& charge, Micros now);
-  [[nodiscard]] LeaseBook& book() { return *book_; }
+  [[nodiscard]] const std::shared_ptr<LeaseBook>& book() const { return book_; }
 
  private:
   void give_back(Micros now);

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "store/memory/memory_store.hpp"
+#include "store/shared/corrections.hpp"
 #include "store/shared/refusal_cache.hpp"
 #include "store/store.hpp"
 #include "time/steady_time.hpp"
@@ -34,11 +35,14 @@ class SharedStore final : public Store {
   /// Acts on the remote store's decision, or on its failure.
   void conclude(Group& group);
   void fall_back(Group& group);
+  /// Has every node correct what it keeps of the subjects that an operator has reset or banned.
+  void tell_nodes(Group& group, const std::function<void()>& done);
 
   std::shared_ptr<Store> remote_;
   std::shared_ptr<MemoryStore> memory_;
   SteadyTime time_;
   std::atomic<std::uint64_t> errors_ = 0;
+  std::shared_ptr<Corrections> corrections_ = std::make_shared<Corrections>(*remote_);
   RefusalCache refusals_;
 };
 

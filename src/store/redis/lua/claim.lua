@@ -19,12 +19,16 @@ local function nonce(value, _, action)
 end
 
 -- Value: the owner, then the text, which is the record.
-local function record(value, terms, action)
+local function record(value, terms, action, key)
   local owner, text = ARGV[input[terms + 2]], ARGV[input[terms + 3]]
   local is_free = not value or value == ''
   if action == SPEND or action == LOOK then
     if not is_free then return false, 0, sub(value, OWNER_SIZE + 1) end
     return true, 0, 0, action == SPEND and owner .. text
+  end
+  if action == INSPECT then
+    if is_free then return true, 0, 0 end
+    return false, time_left(key) or 0, sub(value, 1, OWNER_SIZE + 1)
   end
   local is_own = not is_free and sub(value, 1, OWNER_SIZE) == owner
   if action == REFUND then return is_own, 0, 0, is_own and '' end
@@ -40,11 +44,12 @@ end
 
 local function digits(number) return string.format('%.0f', number) end
 
--- Redisson's layout: a hash of the owner and its hold count. The text is the channel.
+-- Redisson's layout: a hash of one holding and its hold count. A holding's name is its owner, when
+-- it began, and the text, which for a release is the channel.
 local function lock(_, terms, action, key)
   local lifetime, owner = ARGV[input[terms + 1]], ARGV[input[terms + 2]]
   if action == RENEW or action == REFUND then
-    local is_own = redis.pcall('HEXISTS', key, owner) == 1
+    local is_own = sub(redis.pcall('HKEYS', key)[1] or '', 1, #owner) == owner
     return is_own, 0, 0, is_own and function()
       if action == RENEW then return call('PEXPIRE', key, lifetime) end
       call('DEL', key)
@@ -52,13 +57,14 @@ local function lock(_, terms, action, key)
     end
   end
   local left = time_left(key)
-  if left or action == LOOK then return not left, left or 0, 0 end
+  if left and action == INSPECT then return false, left, redis.pcall('HKEYS', key)[1] or '' end
+  if left or action ~= SPEND then return not left, left or 0, 0 end
 
   local fence_key = KEYS[input[terms + 4]]
   local last = fence_key and tonumber(redis.pcall('GET', fence_key))
   local fence = math.max((last or 0) + 1, now)
   return true, 0, fence, function()
-    call('HSET', key, owner, '1')
+    call('HSET', key, owner .. ':' .. digits(now) .. ':' .. ARGV[input[terms + 3]], '1')
     call('PEXPIRE', key, lifetime)
     if not fence_key then return end
     -- Redisson's own counter never expires, and is left so.

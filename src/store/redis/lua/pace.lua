@@ -59,6 +59,8 @@ local function pace(value, terms, action)
         changed, full_at = true, now + whole
       end
     end
+  elseif value and value ~= '' then
+    return under_ban(pace, value, terms, action)
   end
 
   local fits = true

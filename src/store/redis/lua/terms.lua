@@ -22,4 +22,20 @@ end
 local IN_PLACE, PARTIAL = 1, 2
 local function new_expiry(terms) return now + ARGV[input[terms + 1]] * 1000 end
 
-local SPEND, LOOK, REFUND, CLEAR, STRIKE, RENEW = 0, 1, 2, 3, 4, 5
+local SPEND, LOOK, REFUND, CLEAR, STRIKE, RENEW, INSPECT, RESET, BAN = 0, 1, 2, 3, 4, 5, 6, 7, 8
+
+-- An operator's ban follows a limit's value, and makes its size odd: when it ends, and a mark.
+-- Returns that end, if there is one, and the limit's own value.
+local BANNED_AMOUNT = 4294967296
+local function split_ban(value)
+  if not value or #value % 2 == 0 or #value < 11 or sub(value, -3) ~= 'ban' then return nil, value end
+  return unpack_bytes('<d', value, #value - 10), sub(value, 1, -12)
+end
+
+-- The step of `kernel` for a value that is not its own alone. What follows a ban is never in place.
+local function under_ban(kernel, value, terms, action, key)
+  local ends, own = split_ban(value)
+  if ends and now < ends then return false, ends - now, BANNED_AMOUNT end
+  local fits, time, amount, update = kernel(ends and own ~= '' and own, terms, action, key)
+  return fits, time, amount, update
+end

@@ -43,6 +43,8 @@ local function window(value, terms, action, key)
   local newest_at, newest, total, head, kept = 0, 0, 0, HEADER_SIZE, 0
   if value and #value % CELL_SIZE == HEADER_SIZE % CELL_SIZE and #value >= HEADER_SIZE then
     newest_at, newest, total, head, kept = unpack_bytes(HEADER, value)
+  elseif value and value ~= '' then
+    return under_ban(window, value, terms, action, key)
   end
   if total == 0 or newest_at <= horizon then
     if action ~= SPEND then return true, 0, 0 end
@@ -105,7 +107,7 @@ end
 -- otherwise its header. So a call costs the same at any length.
 local function read_log(key)
   local size = call('STRLEN', key)
-  if size > 1024 then
+  if size > 1024 and size % 2 == 0 then
     local header = call('GETRANGE', key, 0, HEADER_SIZE - 1)
     local _, newest, total, head = unpack_bytes(HEADER, header)
     if total > newest and head * 2 < size then return header end
