@@ -385,7 +385,7 @@ components:
             required: [name, policy, state]
             properties:
               name: { type: string, description: Its upstream }
-              policy: { type: string, nullable: true, description: Null for the rule file's own upstream }
+              policy: { type: string, description: Empty for the rule file's own upstream }
               state: { type: string, enum: [closed, half_open, open], description: In the fleet the worst }
         store:
           type: object
