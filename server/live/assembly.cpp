@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "admin/admin_service.hpp"
 #include "gateway/gateway_service.hpp"
 #include "tokens/token_service.hpp"
 
@@ -23,6 +24,12 @@ void Assembly::open_ports(const Rules& rules, unsigned threads, const LogSink& l
   if (rules.gateway) options.services[Port::gateway] = make_gateway_service(engine_, rules, log);
   if (rules.token_service) options.services[Port::tokens] = make_token_service(engine_, rules, log);
   traffic_.emplace(engine_, rules, options);
+  if (!rules.admin) return;
+  admin_service_ = make_admin_service(engine_, rules, keeper_, log);
+  admin_.emplace(
+      engine_, rules,
+      ServerOptions{
+          .threads = 1, .log = log, .proxies = false, .services = {{Port::admin, admin_service_}}});
 }
 
 void Assembly::log_addresses(const Rules& rules, const LogSink& log) const {
