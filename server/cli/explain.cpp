@@ -55,8 +55,11 @@ void print(const Explanation& explanation) {
 int run(const ExplainArguments& arguments) {
   check_peer(arguments);
   const CurlRequest given(arguments.request);
+  Rules rules = read_rules(arguments.rules);
+  // The log is the server's, and need not be ours to create.
+  rules.decision_log.reset();
   Engine engine;
-  engine.load(read_rules(arguments.rules));
+  engine.load(rules);
 
   HttpRequest request = given.view();
   request.peer = arguments.peer;

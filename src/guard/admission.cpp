@@ -10,8 +10,15 @@ namespace sluice::detail {
 
 using Need = Admission::Need;
 
+Need Admission::begin(std::span<const Applied> policies, const Call& call) {
+  const Plan& first = *policies.front().plan;
+  if (strikes_ == Strikes::counted) report_.open(first.monitor, first.context->keys, call);
+  findings_.caller = report_.caller();
+  return read(policies, call);
+}
+
 Need Admission::read(std::span<const Applied> policies, const Call& call) {
-  findings_.dry_run.clear();
+  findings_.remarks.clear();
   switch (read_call(policies, call, findings_, order_)) {
     case Intake::refused:
       stage_ = Stage::deciding;
@@ -62,18 +69,32 @@ Need Admission::advance() {
 Need Admission::give_up() {
   if (stage_ == Stage::awaiting_claim) return refuse(claim_taken(order_, index_));
   if (stage_ == Stage::at_gates) return refuse_late(overloaded(*awaited_));
-  return refuse_late(
-      over_limit(holding_->order().charges[index_], wake_at_ - runtime_->scheduler.now()));
+  const Order& order = holding_->order();
+  report_.count_refusal(*order.charges[index_].limit,
+                        order.group.view(order.group.charges[index_].subject));
+  return refuse_late(over_limit(order.charges[index_], wake_at_ - runtime_->scheduler.now()));
 }
 
-Permit Admission::permit() {
-  if (findings_.rejection) return Permit(std::move(*findings_.rejection), quota_);
-  Permit permit(quota_);
-  if (!findings_.app.empty()) permit.app_ = std::move(findings_.app);
-  permit.dry_run_ = std::move(findings_.dry_run);
-  permit.fence_ = fence_;
-  if (holding_) holding_->hand_over();
-  permit.holding_ = std::move(holding_);
+void Admission::note_wait() const {
+  report_.begin_wait(*awaited_);
+  if (stage_ == Stage::queueing)
+    report_.count(*holding_->order().charges[index_].limit, LimitCells::queued);
+}
+
+Permit Admission::permit(std::span<const Applied> policies) {
+  Permit permit =
+      findings_.rejection ? Permit(std::move(*findings_.rejection), quota_) : Permit(quota_);
+  if (permit) {
+    if (!findings_.app.empty()) permit.app_ = std::move(findings_.app);
+    for (const auto& [plan, limit, what] : findings_.remarks) {
+      if (what == LimitCells::would_refuse)
+        permit.dry_run_.push_back(plan->name + "/" + limit->label);
+    }
+    permit.fence_ = fence_;
+    if (holding_) holding_->hand_over();
+    permit.holding_ = std::move(holding_);
+  }
+  report_.close(policies, permit, findings_.remarks);
   return permit;
 }
 
@@ -167,6 +188,8 @@ Need Admission::answer_by_limits() {
     longest = needed;
     slowest = i;
   }
+  report_.count_refusal(*order_.charges[slowest].limit,
+                        order_.group.view(charges[slowest].subject));
   Rejection rejection = over_limit(order_.charges[slowest], longest);
   for (std::size_t i = 0; i < charges.size(); ++i) {
     rejection.by_several_policies |=
@@ -204,10 +227,15 @@ Need Admission::refuse_by_claim(std::size_t index) {
   return Need::release;
 }
 
-void Admission::note_dry_run(const Plan& plan, const PlannedLimit& limit) {
-  std::string label = plan.name + "/" + limit.label;
-  std::vector<std::string>& named = findings_.dry_run;
-  if (named.empty() || named.back() != label) named.push_back(std::move(label));
+/// For a limit's own charge in an order that was applied, where only a dry run may not fit.
+void Admission::note_verdict(std::size_t index) {
+  const auto& charges = order_.group.charges;
+  const Order::ChargeSource& source = order_.charges[index];
+  if (charges[index].reading.fits && (!source.limit->ban || charges[index + 1].reading.fits)) {
+    report_.count(*source.limit, LimitCells::admitted);
+  } else {
+    findings_.remarks.push_back({source.plan, source.limit, LimitCells::would_refuse});
+  }
 }
 
 Need Admission::admit() {
@@ -215,9 +243,9 @@ Need Admission::admit() {
   for (std::size_t i = 0; i < order_.charges.size(); ++i) {
     const Charge& charge = order_.group.charges[i];
     const auto& [plan, limit, meters] = order_.charges[i];
-    if (!charge.reading.fits) note_dry_run(*plan, *limit);
-    if (charge.meter->spec().dry_run || meters == nullptr || charge.venue == Venue::waived)
-      continue;
+    if (meters == nullptr) continue;
+    note_verdict(i);
+    if (charge.meter->spec().dry_run || charge.venue == Venue::waived) continue;
     const Rule& rule = charge.meter->spec().rule;
     if (!quota_) {
       quota_.emplace(quota(rule, charge.reading));

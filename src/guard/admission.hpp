@@ -9,6 +9,7 @@
 #include "guard/holding.hpp"
 #include "guard/intake.hpp"
 #include "guard/order.hpp"
+#include "guard/report.hpp"
 #include "guard/waiting_room.hpp"
 
 namespace sluice::detail {
@@ -38,18 +39,25 @@ class Admission {
   /// Whether a permit can give its quota back even if it holds nothing else.
   enum class Refunds { if_holding, always };
 
-  /// Whether a refusal may begin a ban. One that is in force holds either way.
+  /// Whether a refusal may begin a ban, and the decision is reported: not for a call that has been
+  /// decided before. A ban that is in force holds either way.
   enum class Strikes { counted, waived };
 
   Admission(Runtime& runtime, Refunds refunds, Strikes strikes = Strikes::counted)
       : runtime_(&runtime), refunds_(refunds), strikes_(strikes) {}
 
+  /// The first `read`.
+  Need begin(std::span<const Applied> policies, const Call& call);
   Need read(std::span<const Applied> policies, const Call& call);
   Need answer(LookupAnswer answer);
   Need advance();
   /// In place of a wait for which there is no room.
   Need give_up();
-  Permit permit();
+  /// Reports that a wait on account of `awaited()` begins.
+  void note_wait() const;
+  [[nodiscard]] Report& report() { return report_; }
+  /// Reports the decision. Only the plans of `policies` are used.
+  Permit permit(std::span<const Applied> policies);
   /// For a permit that was made on another thread than the one that will do its work.
   static void adopt(Permit& permit) {
     if (permit.holding_) permit.holding_->hand_over();
@@ -85,7 +93,7 @@ class Admission {
   Need refuse_by_limits();
   Need answer_by_limits();
   Need refuse_by_claim(std::size_t index);
-  void note_dry_run(const Plan& plan, const PlannedLimit& limit);
+  void note_verdict(std::size_t index);
   Need admit();
   Need pass_gates();
   Need refuse(Rejection rejection);
@@ -96,6 +104,7 @@ class Admission {
   Strikes strikes_;
   Stage stage_ = Stage::reading;
   Findings findings_;
+  Report report_;
   /// Until `holding_` takes it.
   Order order_;
   std::unique_ptr<Group> bans_;

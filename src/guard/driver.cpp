@@ -8,6 +8,7 @@
 #include "guard/owned_call.hpp"
 #include "thread/background.hpp"
 #include "thread/signal.hpp"
+#include "time/steady_time.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -31,7 +32,10 @@ class Run final : public WaitingRoom::Waiter, public std::enable_shared_from_thi
       : runtime_(policies.front().plan->runtime()),
         admission_(std::move(admission)),
         done_(std::move(done)) {
-    for (const Applied& policy : policies) plans_.push_back(policy.plan->shared_from_this());
+    for (const Applied& policy : policies) {
+      plans_.push_back(policy.plan->shared_from_this());
+      policies_.push_back({policy.plan});
+    }
     if (admission_.may_read_again()) call_ = std::make_unique<OwnedCall>(policies, call);
   }
 
@@ -53,7 +57,7 @@ class Run final : public WaitingRoom::Waiter, public std::enable_shared_from_thi
               self->proceed(self->admission_.answer(std::move(answer)));
             });
       case Need::store:
-        return runtime_.store->submit(admission_.group(), advancing());
+        return ask_store();
       case Need::release:
       case Need::time:
         return wait(need);
@@ -64,7 +68,7 @@ class Run final : public WaitingRoom::Waiter, public std::enable_shared_from_thi
             {}, advancing());
       case Need::nothing:
         stop_waiting();
-        return done_(admission_.permit());
+        return done_(admission_.permit({policies_.data(), policies_.size()}));
     }
   }
 
@@ -85,6 +89,15 @@ class Run final : public WaitingRoom::Waiter, public std::enable_shared_from_thi
     return [self = shared_from_this()] { self->proceed(self->admission_.advance()); };
   }
 
+  void ask_store() {
+    submitted_at_ = system_time();
+    runtime_.store->submit(admission_.group(), [self = shared_from_this()] {
+      Admission& admission = self->admission_;
+      admission.report().count_round_trip(admission.group(), system_time() - self->submitted_at_);
+      self->proceed(admission.advance());
+    });
+  }
+
   void wait(Need need) {
     const WaitingRoom::Wanted wanted =
         need == Need::release ? admission_.wanted() : WaitingRoom::Wanted{};
@@ -93,6 +106,8 @@ class Run final : public WaitingRoom::Waiter, public std::enable_shared_from_thi
       counted_by_ = &admission_.awaited();
       if (++counted_by_->waiting > max_waiting) return proceed(admission_.give_up());
       wanted_ = wanted;
+      waiting_since_ = runtime_.scheduler.now();
+      admission_.note_wait();
       if (need == Need::release) place_ = runtime_.room.join(wanted_, shared_from_this());
     }
     if (need == Need::time) return void(runtime_.scheduler.at(admission_.wake_at(), advancing()));
@@ -103,18 +118,23 @@ class Run final : public WaitingRoom::Waiter, public std::enable_shared_from_thi
   }
 
   void stop_waiting() {
+    if (const std::optional<Micros> since = std::exchange(waiting_since_, std::nullopt))
+      admission_.report().end_wait(*counted_by_, runtime_.scheduler.now() - *since);
     if (counted_by_ != nullptr) --std::exchange(counted_by_, nullptr)->waiting;
     if (place_) runtime_.room.leave(wanted_, *std::exchange(place_, std::nullopt));
   }
 
   /// First, so that the store outlives the admission.
   boost::container::small_vector<std::shared_ptr<const Plan>, 2> plans_;
+  boost::container::small_vector<Applied, 2> policies_;
   Runtime& runtime_;
   Admission admission_;
   std::unique_ptr<OwnedCall> call_;
   AdmitCallback done_;
 
+  Micros submitted_at_ = 0;
   const Plan* counted_by_ = nullptr;
+  std::optional<Micros> waiting_since_;
   WaitingRoom::Wanted wanted_;
   std::optional<WaitingRoom::Place> place_;
   std::mutex mutex_;
@@ -147,8 +167,8 @@ Permit admit_blocking(std::span<const Applied> policies, const Call& call, Refun
                       Strikes strikes) {
   Runtime& runtime = policies.front().plan->runtime();
   Admission admission(runtime, refunds, strikes);
-  const Need need = hurry(admission, admission.read(policies, call), *runtime.store);
-  if (need == Need::nothing) return admission.permit();
+  const Need need = hurry(admission, admission.begin(policies, call), *runtime.store);
+  if (need == Need::nothing) return admission.permit(policies);
   require_may_block();
   admission.group().is_awaited = need == Need::store;
   Permit permit = await<Permit>([&](auto give) {
@@ -162,8 +182,8 @@ void admit_with_callback(std::span<const Applied> policies, const Call& call, Ad
                          Refunds refunds) {
   Runtime& runtime = policies.front().plan->runtime();
   Admission admission(runtime, refunds);
-  const Need need = hurry(admission, admission.read(policies, call), *runtime.store);
-  if (need == Need::nothing) return done(admission.permit());
+  const Need need = hurry(admission, admission.begin(policies, call), *runtime.store);
+  if (need == Need::nothing) return done(admission.permit(policies));
   std::make_shared<Run>(std::move(admission), policies, call, std::move(done))->fetch(need);
 }
 

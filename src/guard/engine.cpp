@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cstdio>
+#include <iterator>
 #include <mutex>
 #include <utility>
 
@@ -8,6 +10,8 @@
 
 #include "guard/plan.hpp"
 #include "guard/ruleset.hpp"
+#include "metrics/log_settings.hpp"
+#include "rules/field_check.hpp"
 #include "rules/validate.hpp"
 #include "store/open.hpp"
 #include "thread/spin_lock.hpp"
@@ -35,7 +39,18 @@ std::shared_ptr<detail::Runtime> start_runtime(const EngineOptions& options) {
   return std::make_shared<detail::Runtime>(
       detail::open_store(options),
       detail::Runtime::Options{is_shared, options.clock, is_shared ? nullptr : options.clock,
-                               options.log});
+                               options.log, options.on_decision});
+}
+
+std::vector<BreakerMetrics> read_breakers(const Ruleset& rules) {
+  std::vector<BreakerMetrics> breakers;
+  const auto add = [&](const std::string& policy, const Ruleset::Exits& exits) {
+    if (const auto& way = exits.destination; way && way->upstream.breaker)
+      breakers.push_back({policy, way->upstream.url, way->outbound->breaker_state()});
+  };
+  add("", rules.exits);
+  for (const Ruleset::Entry& entry : rules.policies) add(entry.plan->name, entry.exits);
+  return breakers;
 }
 
 }  // namespace
@@ -67,11 +82,12 @@ struct Engine::Impl {
 
   const EngineOptions base;
 
-  /// Guards `options` and `context`, and orders loads.
+  /// Guards `options`, `context` and `guards`, and orders loads.
   mutable std::mutex mutex;
   /// `base` under the rules in force.
   EngineOptions options;
   std::shared_ptr<const Context> context;
+  detail::GuardSeries guards;
 
   mutable detail::SpinLock ruleset_lock;
   std::shared_ptr<const Ruleset> ruleset;
@@ -85,7 +101,9 @@ Engine::~Engine() = default;
 Guard Engine::guard(std::string_view name, const Policy& policy) {
   const std::lock_guard lock(impl_->mutex);
   detail::validate(name, policy, impl_->options);
-  return Guard(impl_->plan(name, policy));
+  std::shared_ptr<const detail::Plan> plan = impl_->plan(name, policy);
+  impl_->guards.add(plan->series);
+  return Guard(std::move(plan));
 }
 
 Mutex Engine::mutex(std::string_view name, const MutexOptions& options) {
@@ -98,6 +116,7 @@ Mutex Engine::mutex(std::string_view name, const MutexOptions& options) {
   const std::lock_guard lock(impl_->mutex);
   const std::shared_ptr<detail::Plan> plan = impl_->plan(name, {.lock = rule});
   plan->lock.root = detail::lock_key(name, options.naming, options.values);
+  plan->monitor = nullptr;
   return Mutex(plan);
 }
 
@@ -113,9 +132,13 @@ Guard Engine::guard(std::string_view name) const {
 void Engine::load(const Rules& rules) {
   const std::lock_guard lock(impl_->mutex);
   detail::validate(rules, impl_->base);
+  if (rules.decision_log)
+    detail::within("decision_log", [&] { detail::validate(*rules.decision_log); });
   EngineOptions options = detail::overlay(impl_->base, rules);
   std::shared_ptr<const Ruleset> compiled =
       std::make_shared<Ruleset>(rules, impl_->make_context(options), impl_->in_force().get());
+  // The last step that can fail.
+  compiled->context->runtime->monitor.log.open(rules);
   impl_->options = std::move(options);
   impl_->context = compiled->context;
   const std::lock_guard swapping(impl_->ruleset_lock);
@@ -137,9 +160,31 @@ StoreStats Engine::stats() const {
 }
 
 Metrics Engine::metrics() const {
+  using detail::EngineCells;
   Metrics metrics{.store = stats()};
-  const std::lock_guard lock(impl_->mutex);
+  std::unique_lock lock(impl_->mutex);
   metrics.store_kind = impl_->options.store.redis.empty() ? "memory" : "redis";
+  const std::shared_ptr<const Context> context = impl_->context;
+  const std::shared_ptr<const Ruleset> rules = impl_->in_force();
+  detail::SeriesList series;
+  for (const Ruleset::Entry& entry : rules->policies) series.push_back(entry.plan->series);
+  std::ranges::move(impl_->guards.list(), std::back_inserter(series));
+  lock.unlock();
+
+  const detail::Monitor* const monitor = context ? &context->runtime->monitor : nullptr;
+  const std::vector<std::uint64_t> sums =
+      monitor != nullptr ? monitor->totals.sums() : std::vector<std::uint64_t>(EngineCells::width);
+  metrics.admitted = sums[EngineCells::admitted];
+  metrics.refused = sums[EngineCells::refused];
+  metrics.unmatched = sums[EngineCells::unmatched];
+  metrics.decision_time = EngineCells::decision_time.read(sums);
+  metrics.store_round_trip = EngineCells::round_trip.read(sums);
+  metrics.log_lines_written = sums[EngineCells::log_written];
+  metrics.log_lines_dropped = sums[EngineCells::log_dropped];
+  metrics.policies = detail::read_policies(series);
+  metrics.breakers = read_breakers(*rules);
+  if (monitor != nullptr)
+    metrics.most_refused = monitor->refused_callers.list(series, monitor->time.now());
   return metrics;
 }
 

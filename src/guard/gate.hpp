@@ -33,20 +33,30 @@ class Gate {
     if (cap.adaptive && (!adaptive_ || ceiling_ != cap.max))
       adaptive_.emplace(1, ceiling_ = cap.max);
     std::int64_t& calls = in_flight_[key];
-    return calls < (cap.adaptive ? adaptive_->limit() : cap.max) ? ++calls : 0;
+    if (calls >= (cap.adaptive ? adaptive_->limit() : cap.max)) return 0;
+    ++total_;
+    return ++calls;
   }
 
   void leave(const std::string& key, const std::optional<Sample>& sample) {
     const std::lock_guard lock(mutex_);
     const auto calls = in_flight_.find(key);
+    --total_;
     if (--calls->second == 0) in_flight_.erase(calls);
     if (sample && adaptive_)
       adaptive_->record(sample->now, sample->latency, sample->in_flight, sample->dropped);
   }
 
+  /// Of all keys.
+  [[nodiscard]] std::int64_t in_flight() {
+    const std::lock_guard lock(mutex_);
+    return total_;
+  }
+
  private:
   std::mutex mutex_;
   std::unordered_map<std::string, std::int64_t> in_flight_;
+  std::int64_t total_ = 0;
   std::optional<AdaptiveLimit> adaptive_;
   std::int64_t ceiling_ = 0;
 };

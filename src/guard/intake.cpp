@@ -39,6 +39,7 @@ class CallReader {
         group_(order.group),
         reader_(policies.front().plan->context->keys, call) {
     if (findings.user) reader_.set_user(*findings.user);
+    reader_.collect_into(findings.caller);
   }
 
   Intake read() {
@@ -162,19 +163,21 @@ class CallReader {
       if (listed != KeyStatus::skipped) return go_on(plan, listed);
     }
     KeyStatus status = KeyStatus::skipped;
+    bool is_missing = false;
     TextRange subject;
     TextRange shard;
     for (const PlannedLimit& limit : plan.limits) {
-      if (!limit.repeats_key) status = read_key(policy, limit.key, limit.given.on_missing, subject);
+      if (!limit.repeats_key) {
+        status = read_key(policy, limit.key, limit.given.on_missing, subject);
+        is_missing = reader_.missed();
+      }
+      if (is_missing && !lacks_app(limit))
+        findings_.remarks.push_back({&plan, &limit, LimitCells::key_missing});
       if (status != KeyStatus::found) {
-        // A dry run refuses nothing, and a bad signature leaves `app` missing.
-        const bool is_excused =
-            limit.given.dry_run || (findings_.rejection && limit.key.uses(FieldKind::app));
-        if (status == KeyStatus::refused && limit.given.dry_run)
-          findings_.dry_run.push_back(plan.name + "/" + limit.label);
-        if (status == KeyStatus::skipped || (status == KeyStatus::refused && is_excused)) continue;
-        go_on(plan, status);
-        if (status == KeyStatus::refused) findings_.rejection->limit = limit.label;
+        if (status == KeyStatus::needs_lookup) return go_on(plan, status);
+        if (status == KeyStatus::skipped || lacks_app(limit) ||
+            refuse_by(plan, limit, reader_.rejection()))
+          continue;
         return false;
       }
       // The key holds this field, so it can be read.
@@ -182,6 +185,19 @@ class CallReader {
       if (!add_charges(plan, limit, subject, shard)) return false;
     }
     return true;
+  }
+
+  /// A bad signature leaves `app` missing, and has its own refusal.
+  [[nodiscard]] bool lacks_app(const PlannedLimit& limit) const {
+    return findings_.rejection && limit.key.uses(FieldKind::app);
+  }
+
+  /// A dry run only notes that it would.
+  bool refuse_by(const Plan& plan, const PlannedLimit& limit, Rejection rejection) {
+    findings_.remarks.push_back(
+        {&plan, &limit, limit.given.dry_run ? LimitCells::would_refuse : LimitCells::refused});
+    rejection.limit = limit.label;
+    return limit.given.dry_run || refuse(plan, std::move(rejection));
   }
 
   bool add_charges(const Plan& plan, const PlannedLimit& limit, TextRange subject,
@@ -193,10 +209,9 @@ class CallReader {
     }
     if (call_.cost != 1 &&
         (call_.cost < 1 || call_.cost > most(meters->spent->spec().rule) / limit.given.cost)) {
-      return limit.given.dry_run ||
-             refuse(plan, {.reason = Reason::limited,
-                           .message = "The call's cost is outside what the limit could ever admit.",
-                           .limit = limit.label});
+      return refuse_by(plan, limit,
+                       {.reason = Reason::limited,
+                        .message = "The call's cost is outside what the limit could ever admit."});
     }
     add_charge({&plan, &limit, meters}, *meters->spent, subject, shard).cost =
         limit.given.cost * call_.cost;

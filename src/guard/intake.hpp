@@ -10,6 +10,7 @@
 #include <sluice/permit.hpp>
 
 #include "guard/order.hpp"
+#include "guard/report.hpp"
 #include "key/lookup.hpp"
 
 namespace sluice::detail {
@@ -25,8 +26,9 @@ struct Findings {
   std::optional<Session> session;
   /// The app whose signature verified.
   std::string app;
-  /// As `Permit::dry_run`.
-  std::vector<std::string> dry_run;
+  std::vector<Remark> remarks;
+  /// Gains the fields that are read, unless it is null.
+  std::vector<CallerField>* caller = nullptr;
   std::optional<Rejection> rejection;
 };
 

@@ -77,6 +77,7 @@ PlannedLimit plan_limit(const Plan& plan, const Limit& limit) {
 
   KeyExpression key(limit.key);
   const std::string rate = fmt::format("{} per {}", limit.count, format_duration(limit.per));
+  const std::string series_name = plan.name + "\n" + spec.identity;
   PlannedLimit planned{
       .given = limit,
       .key = key,
@@ -86,6 +87,8 @@ PlannedLimit plan_limit(const Plan& plan, const Limit& limit) {
       .meters = meters(limit.count),
       .overrides = {},
       .ban = limit.ban ? beside("ban", make_rule(*limit.ban)) : nullptr,
+      .counters = plan.monitor->counters.get(series_name, std::size_t{LimitCells::width}),
+      .tag = std::hash<std::string>()(series_name + "\n" + key.text()),
   };
   for (const auto& [subject, count] :
        overridden_subjects(limit, plan.context->keys.phone_country())) {
@@ -140,7 +143,7 @@ void plan_lock(Plan& plan, const Lock& lock) {
 }
 
 void plan_concurrency(Plan& plan, const Concurrency& concurrency) {
-  plan.gate = plan.runtime().gate(plan.name);
+  plan.gate = plan.runtime().gates.get(plan.name);
   plan.cap = {concurrency.max.value_or(default_ceiling), concurrency.adaptive};
   plan.place = {nullptr, claim_root("calls", plan.name) + ":", KeyExpression(concurrency.key)};
   if (!concurrency.shared || !plan.runtime().options.is_shared) return;
@@ -149,6 +152,16 @@ void plan_concurrency(Plan& plan, const Concurrency& concurrency) {
                                                                            : OnStoreError::allow;
   plan.place.space = plan.runtime().store->space(
       {.kind = ClaimKind::slot, .holders = plan.cap.max, .on_store_error = on_error});
+}
+
+std::shared_ptr<const PolicySeries> series_of(const Plan& plan) {
+  PolicySeries series{plan.name, plan.counters, plan.policy.fallback.has_value(), {}, {}};
+  if (plan.gate) series.in_flight = [gate = plan.gate] { return gate->in_flight(); };
+  for (const PlannedLimit& limit : plan.limits) {
+    series.limits.push_back({limit.meters.spent->spec().identity, limit.label, limit.key,
+                             limit.given.dry_run, limit.tag, limit.counters});
+  }
+  return std::make_shared<PolicySeries>(std::move(series));
 }
 
 }  // namespace
@@ -167,6 +180,8 @@ Plan::Plan(std::string_view policy_name, const Policy& given, std::shared_ptr<co
     : context(std::move(shared)),
       name(policy_name),
       policy(given),
+      monitor(&runtime().monitor),
+      counters(monitor->counters.get(name, PolicyCells::width)),
       shard(shard_key(given)),
       lists(given, context->keys.phone_country()) {
   policy.limits = {};
@@ -192,6 +207,7 @@ Plan::Plan(std::string_view policy_name, const Policy& given, std::shared_ptr<co
   for (const KeyExpression& key : lists.keys()) needs_body |= key.needs_body();
   is_elaborate |=
       policy.signature || policy.idempotent || policy.lock || policy.concurrency || policy.max_cpu;
+  series = series_of(*this);
 }
 
 }  // namespace sluice::detail

@@ -16,6 +16,7 @@
 #include "guard/runtime.hpp"
 #include "key/expression.hpp"
 #include "key/settings.hpp"
+#include "metrics/series.hpp"
 #include "rules/lists.hpp"
 #include "signature/verifier.hpp"
 #include "store/store.hpp"
@@ -53,6 +54,9 @@ struct PlannedLimit {
   /// By subject.
   std::map<std::string, Meters, std::less<>> overrides;
   std::shared_ptr<const Meter> ban;
+  /// As in its `LimitSeries`.
+  std::shared_ptr<Counters> counters;
+  std::uint64_t tag;
 };
 
 /// How a policy names one kind of claim.
@@ -76,6 +80,10 @@ struct Plan : std::enable_shared_from_this<Plan> {
   /// Without its limits and lists.
   Policy policy;
   std::vector<PlannedLimit> limits;
+  /// Null if its calls are no decisions to report, as a `Mutex`'s are not.
+  Monitor* monitor;
+  std::shared_ptr<Counters> counters;
+  std::shared_ptr<const PolicySeries> series;
   std::optional<KeyExpression> shard;
   Lists lists;
 

@@ -6,6 +6,7 @@
 
 #include "guard/driver.hpp"
 #include "guard/refusals.hpp"
+#include "guard/report.hpp"
 #include "guard/ruleset.hpp"
 #include "guard/stored_reply.hpp"
 #include "key/headers.hpp"
@@ -30,6 +31,28 @@ AppliedList policies_to_charge(const Ruleset& rules, const RouteMatches& matched
   if (matched.preflight) return policies;
   for (const RouteMatch& match : matched.matches) policies.push_back(applied(rules, match));
   return policies;
+}
+
+/// Null until rules are loaded.
+detail::Monitor* monitor_of(const Ruleset& rules) {
+  return rules.context->runtime ? &rules.context->runtime->monitor : nullptr;
+}
+
+/// Reports a refusal that comes before any admission.
+Permit refused_early(const Ruleset& rules, const RouteMatches& matched, const Call& call,
+                     Rejection rejection) {
+  detail::Report report;
+  report.open(monitor_of(rules), rules.context->keys, call);
+  Permit permit(std::move(rejection));
+  const AppliedList policies = policies_to_charge(rules, matched);
+  report.close({policies.data(), policies.size()}, permit);
+  return permit;
+}
+
+Permit passed_unmatched(const Ruleset& rules) {
+  if (detail::Monitor* monitor = monitor_of(rules))
+    monitor->totals.add(detail::EngineCells::unmatched);
+  return Permit(std::nullopt);
 }
 
 /// Whether the policy cannot be applied to a request whose body is not read. A limit that only
@@ -131,20 +154,24 @@ std::optional<Rejection> Route::check_address(const HttpRequest& request) const 
     if (!impl_->plan(match).lists.refuses_address(reader)) continue;
     Rejection rejection = detail::forbidden();
     rejection.policy = impl_->plan(match).name;
-    return rejection;
+    return refused_early(*impl_->rules, impl_->matched, call, std::move(rejection)).rejection();
   }
   return std::nullopt;
 }
 
 std::optional<Rejection> Route::check_body_size(std::size_t bytes) {
-  return impl_->check_body_size(bytes);
+  std::optional<Rejection> rejection = impl_->check_body_size(bytes);
+  if (!rejection) return std::nullopt;
+  return refused_early(*impl_->rules, impl_->matched, {}, std::move(*rejection)).rejection();
 }
 
 Permit detail::RouteAccess::admit(Route& route, const HttpRequest& request, Strikes strikes) {
+  Route::Impl& self = *route.impl_;
   HttpRequest read = request;
-  if (auto rejection = route.impl_->prepare(read)) return Permit(std::move(*rejection));
-  const AppliedList policies = policies_to_charge(*route.impl_->rules, route.impl_->matched);
-  if (policies.empty()) return Permit(std::nullopt);
+  if (auto rejection = self.prepare(read))
+    return refused_early(*self.rules, self.matched, {.http = &read}, std::move(*rejection));
+  const AppliedList policies = policies_to_charge(*self.rules, self.matched);
+  if (policies.empty()) return passed_unmatched(*self.rules);
   return admit_blocking({policies.data(), policies.size()}, Call{.http = &read}, Refunds::always,
                         strikes);
 }
@@ -155,9 +182,11 @@ Permit Route::admit(const HttpRequest& request) {
 
 void Route::admit(const HttpRequest& request, AdmitCallback done) {
   HttpRequest read = request;
-  if (auto rejection = impl_->prepare(read)) return done(Permit(std::move(*rejection)));
+  if (auto rejection = impl_->prepare(read))
+    return done(
+        refused_early(*impl_->rules, impl_->matched, {.http = &read}, std::move(*rejection)));
   const AppliedList policies = policies_to_charge(*impl_->rules, impl_->matched);
-  if (policies.empty()) return done(Permit(std::nullopt));
+  if (policies.empty()) return done(passed_unmatched(*impl_->rules));
   detail::admit_with_callback({policies.data(), policies.size()}, Call{.http = &read},
                               std::move(done), detail::Refunds::always);
 }
@@ -269,9 +298,13 @@ std::optional<HttpReply> Route::fallback(const HttpRequest& request, const Permi
   const auto* fallback = impl_->most_specific(&Ruleset::Exits::fallback);
   if (fallback == nullptr || !cause.trigger) return std::nullopt;
   std::optional<HttpReply> reply = fallback->answer(request, permit.app(), *cause.trigger);
-  if (reply) {
-    impl_->rules->replies.complete_fallback(*reply, permit, cause,
-                                            detail::find_header(request.headers, "Origin").text);
+  if (!reply) return reply;
+  impl_->rules->replies.complete_fallback(*reply, permit, cause,
+                                          detail::find_header(request.headers, "Origin").text);
+  for (const RouteMatch& match : impl_->matched.matches) {
+    const auto& [plan, exits] = impl_->rules->policies[match.policy];
+    if (exits.fallback && &*exits.fallback == fallback)
+      plan->counters->add(detail::PolicyCells::fallback(*cause.trigger));
   }
   return reply;
 }

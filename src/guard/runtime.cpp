@@ -10,17 +10,10 @@ namespace sluice::detail {
 Runtime::Runtime(std::shared_ptr<Store> opened, Options given)
     : store(std::move(opened)),
       options(std::move(given)),
+      monitor(options.clock, options.log, options.on_decision),
       room(*this),
       scheduler(options.store_clock),
       warnings_({.count = 10, .per = std::chrono::minutes(1)}, {.clock = options.store_clock}) {}
-
-std::shared_ptr<Gate> Runtime::gate(const std::string& policy) {
-  const std::lock_guard lock(mutex_);
-  std::erase_if(gates_, [](const auto& entry) { return entry.second.expired(); });
-  std::shared_ptr<Gate> gate = gates_[policy].lock();
-  if (!gate) gates_[policy] = gate = std::make_shared<Gate>();
-  return gate;
-}
 
 std::shared_ptr<CpuLoad> Runtime::cpu_load() {
   const std::lock_guard lock(mutex_);

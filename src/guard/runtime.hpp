@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -13,6 +12,8 @@
 #include "guard/gate.hpp"
 #include "guard/secret_cache.hpp"
 #include "guard/waiting_room.hpp"
+#include "metrics/monitor.hpp"
+#include "metrics/weak_map.hpp"
 #include "resilience/cpu_load.hpp"
 #include "store/store.hpp"
 #include "thread/scheduler.hpp"
@@ -30,18 +31,20 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
     /// For waits and renewals, so it must keep pace with the store's. May be null.
     std::shared_ptr<const Clock> store_clock{};
     LogSink log{};
+    DecisionCallback on_decision{};
   };
 
   Runtime(std::shared_ptr<Store> opened, Options given);
 
-  /// The calls in flight under this policy.
-  [[nodiscard]] std::shared_ptr<Gate> gate(const std::string& policy);
   [[nodiscard]] std::shared_ptr<CpuLoad> cpu_load();
   /// Logs a line that callers can cause, unless there have been too many of its kind.
   void warn(std::string_view kind, const std::function<std::string()>& line);
 
   const std::shared_ptr<Store> store;
   const Options options;
+  Monitor monitor;
+  /// The calls in flight, by policy.
+  WeakMap<Gate> gates;
   SecretCache secrets;
   /// The longest `max_age` of any policy whose signatures would pass on another's paths too.
   std::atomic<Micros> longest_portable_age = 0;
@@ -50,7 +53,6 @@ class Runtime : public std::enable_shared_from_this<Runtime> {
 
  private:
   std::mutex mutex_;
-  std::map<std::string, std::weak_ptr<Gate>> gates_;
   std::shared_ptr<CpuLoad> cpu_load_;
   KeyedLimiter warnings_;
 };

@@ -3,3 +3,4 @@ target_sources(sluice PRIVATE
   key_text.cpp lookup.cpp multipart.cpp param.cpp param_name.cpp phone.cpp reader.cpp
   session_cache.cpp settings.cpp unicode.cpp)
 target_sources(sluice PRIVATE value_list.cpp)
+target_sources(sluice PRIVATE caller.cpp)

@@ -7,6 +7,7 @@
 
 #include <sluice/error.hpp>
 
+#include "key/caller.hpp"
 #include "key/headers.hpp"
 #include "key/param.hpp"
 #include "key/random_id.hpp"
@@ -88,6 +89,7 @@ KeyStatus KeyReader::append(const KeyExpression& key, OnMissing on_missing,
   const std::size_t start = out.size();
   const std::span<const KeyField> fields = key.fields();
   bool stands_in = false;
+  missed_ = false;
   for (auto field = fields.begin(); field != fields.end(); ++field) {
     if (stands_in) {
       // So that a user named like an address is not that address.
@@ -102,6 +104,7 @@ KeyStatus KeyReader::append(const KeyExpression& key, OnMissing on_missing,
 
     stands_in = reading.state == State::missing && field->falls_back;
     if (reading.is_found()) {
+      if (caller_ != nullptr) collect(*field, key.use(), text_of(out, value_start));
       while (field->falls_back) ++field;
     } else if (!stands_in) {
       KeyStatus status = KeyStatus::needs_lookup;
@@ -182,6 +185,7 @@ FieldReading KeyReader::append_user(ValueStyle style, KeyBuffer& out) {
 }
 
 KeyStatus KeyReader::append_missing(const KeyField& field, OnMissing on_missing, KeyBuffer& out) {
+  missed_ = true;
   if (on_missing == OnMissing::skip) return KeyStatus::skipped;
   if (on_missing == OnMissing::reject) return refuse(field, {});
   out.append("<empty>"sv);
@@ -190,6 +194,16 @@ KeyStatus KeyReader::append_missing(const KeyField& field, OnMissing on_missing,
     append_ip(out);
   }
   return KeyStatus::found;
+}
+
+[[gnu::noinline]] void KeyReader::collect(const KeyField& field, KeyUse use,
+                                          std::string_view text) {
+  KeyBuffer escaped;
+  if (style_of(field, use, 0).is_raw) {
+    append_segment(escaped, text);
+    text = text_of(escaped);
+  }
+  add_field(*caller_, caller_field(field, text));
 }
 
 KeyStatus KeyReader::refuse(const KeyField& field, const FieldReading& reading) {

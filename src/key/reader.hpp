@@ -8,6 +8,7 @@
 
 #include <sluice/call.hpp>
 #include <sluice/limit.hpp>
+#include <sluice/metrics.hpp>
 #include <sluice/permit.hpp>
 
 #include "key/expression.hpp"
@@ -50,6 +51,10 @@ class KeyReader {
   /// is left as it was. `notes`, if given, gains a sentence on where each field came from.
   KeyStatus append(const KeyExpression& key, OnMissing on_missing, const MatchedPattern& pattern,
                    KeyBuffer& out, std::vector<std::string>* notes = nullptr);
+  /// Whether the last key lacked a field, whatever `on_missing` made of that.
+  [[nodiscard]] bool missed() const { return missed_; }
+  /// Has each field that is found from now on added to `caller`, unless that is null.
+  void collect_into(std::vector<CallerField>* caller) { caller_ = caller; }
   /// After `refused`.
   [[nodiscard]] const Rejection& rejection() const { return rejection_.value(); }
 
@@ -75,6 +80,7 @@ class KeyReader {
   FieldReading append_ip(KeyBuffer& out);
   FieldReading append_user(ValueStyle style, KeyBuffer& out);
   KeyStatus append_missing(const KeyField& field, OnMissing on_missing, KeyBuffer& out);
+  void collect(const KeyField& field, KeyUse use, std::string_view text);
   KeyStatus refuse(const KeyField& field, const FieldReading& reading);
 
   const KeySettings& settings_;
@@ -84,6 +90,8 @@ class KeyReader {
   std::optional<std::string> user_;
   std::string_view app_;
   std::optional<Rejection> rejection_;
+  bool missed_ = false;
+  std::vector<CallerField>* caller_ = nullptr;
 };
 
 /// What a limit counts a call under if its field has this value. Throws `ConfigError` with an empty

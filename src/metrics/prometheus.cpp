@@ -7,6 +7,8 @@
 #include <sluice/outbound.hpp>
 
 #include "rules/names.hpp"
+#include "text/json.hpp"
+#include "text/printable.hpp"
 
 namespace sluice {
 namespace {
@@ -14,10 +16,8 @@ namespace {
 /// `name="value"`, and a comma.
 std::string label(std::string_view name, std::string_view value) {
   std::string text = fmt::format("{}=\"", name);
-  for (const char c : value) {
-    if (c == '\\' || c == '"' || c == '\n') text += '\\';
-    text += c == '\n' ? 'n' : c;
-  }
+  // For text without control characters, JSON's escapes are Prometheus' too.
+  detail::append_json_text(text, detail::printable(value));
   return text + "\",";
 }
 
@@ -108,7 +108,7 @@ void write_policies(Exposition& out, const std::vector<PolicyMetrics>& policies)
   });
   out.family("policy_queue_wait_seconds", "histogram", "Waits for a turn, a lock or a place.");
   each([&](const Of& policy, const std::string& at) {
-    if (!policy.queue_wait.buckets.empty()) out.add_histogram(policy.queue_wait, at);
+    if (policy.queued > 0) out.add_histogram(policy.queue_wait, at);
   });
 }
 
@@ -132,6 +132,8 @@ void write_limits(Exposition& out, const std::vector<PolicyMetrics>& policies) {
 
 void write_store(Exposition& out, const Metrics& metrics) {
   const StoreStats& store = metrics.store;
+  out.family("store_up", "gauge", "0 while the store fails.")
+      .add(store.healthy ? 1 : 0, label("kind", metrics.store_kind));
   out.family("store_errors_total", "counter", "Calls that followed their on_store_error.")
       .add(store.store_errors);
   out.family("store_round_trip_seconds", "histogram", "Time for Redis to answer a decision.")
@@ -140,6 +142,16 @@ void write_store(Exposition& out, const Metrics& metrics) {
   out.family("table_max_keys", "gauge", "The most keys that memory may hold.").add(store.max_keys);
   out.family("table_overflow_total", "counter", "Admissions counted on a shared overflow counter.")
       .add(store.overflowed);
+}
+
+void write_state_file(Exposition& out, const StateFileStats& file) {
+  out.family("state_file_failing", "gauge", "1 if the last attempt to save the state failed.")
+      .add(file.failing ? 1 : 0);
+  out.family("state_file_failures_total", "counter", "Attempts to save the state that failed.")
+      .add(file.failures);
+  out.family("state_file_saves_total", "counter", "Times that the state was saved.")
+      .add(file.saves);
+  out.family("state_file_size_bytes", "gauge", "The size of the saved state.").add(file.bytes);
 }
 
 void write_breakers(Exposition& out, const std::vector<BreakerMetrics>& breakers) {
@@ -163,6 +175,7 @@ std::string prometheus_text(const Metrics& metrics) {
   write_policies(out, metrics.policies);
   write_limits(out, metrics.policies);
   write_store(out, metrics);
+  if (metrics.store.file) write_state_file(out, *metrics.store.file);
   write_breakers(out, metrics.breakers);
   return out.take();
 }
