@@ -1,6 +1,7 @@
 #include "metrics/series.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -45,22 +46,22 @@ PolicyMetrics read_policy(const PolicySeries& series) {
 }  // namespace
 
 void GuardSeries::add(std::shared_ptr<const PolicySeries> series) {
-  series_.push_back(std::move(series));
+  series_.push_front(std::move(series));
   if (series_.size() > 2 * size_after_sweep_) sweep();
 }
 
 SeriesList GuardSeries::list() {
   sweep();
-  return {series_.rbegin(), series_.rend()};
+  return {series_.begin(), series_.end()};
 }
 
 void GuardSeries::sweep() {
   std::set<std::string_view> newer;
   std::size_t gone = 0;
-  for (auto series = series_.rbegin(); series != series_.rend(); ++series) {
-    const std::string_view name = (*series)->name;
-    if (series->use_count() == 1 && (newer.contains(name) || ++gone > max_gone)) {
-      series->reset();
+  for (std::shared_ptr<const PolicySeries>& series : series_) {
+    const std::string_view name = series->name;
+    if (series.use_count() == 1 && (newer.contains(name) || ++gone > max_gone)) {
+      series.reset();
     } else {
       newer.insert(name);
     }
@@ -70,12 +71,11 @@ void GuardSeries::sweep() {
 }
 
 std::vector<PolicyMetrics> read_policies(const SeriesList& list) {
-  SeriesList by_name = list;
-  std::ranges::stable_sort(by_name, {}, &PolicySeries::name);
+  std::multimap<std::string_view, const PolicySeries*> by_name;
+  for (const auto& series : list) by_name.emplace(series->name, series.get());
   std::vector<PolicyMetrics> policies;
-  for (const auto& series : by_name) {
-    if (policies.empty() || policies.back().name != series->name)
-      policies.push_back(read_policy(*series));
+  for (const auto& [name, series] : by_name) {
+    if (policies.empty() || policies.back().name != name) policies.push_back(read_policy(*series));
     PolicyMetrics& policy = policies.back();
     if (series->in_flight) policy.in_flight = series->in_flight();
     for (const LimitSeries& limit : series->limits) {

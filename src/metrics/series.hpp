@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -51,7 +51,8 @@ class GuardSeries {
  private:
   void sweep();
 
-  SeriesList series_;
+  /// The newest first.
+  std::list<std::shared_ptr<const PolicySeries>> series_;
   std::size_t size_after_sweep_ = 0;
 };
 
