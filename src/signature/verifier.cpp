@@ -12,6 +12,7 @@
 #include "key/random_id.hpp"
 #include "signature/format.hpp"
 #include "signature/settings.hpp"
+#include "store/file/nonce_watch.hpp"
 #include "text/duration.hpp"
 
 namespace sluice::detail {
@@ -58,11 +59,12 @@ void require_apps(const Signature& signature, const Apps& apps) {
 
 class Verifier::Impl {
  public:
-  Impl(const Signature& signature, const Apps& apps)
+  Impl(const Signature& signature, const Apps& apps, NonceWatch* watch)
       : redelivers(is_webhook(*signature.scheme)),
         max_age(signature.max_age.value_or(redelivers ? 5min : 1min)),
         uses_stored_secrets(signature.stored_secrets),
         format_(format_of(signature)),
+        watch_(watch),
         only_app_(signature.app),
         keep_(redelivers ? signature.keep.value_or(std::chrono::days(3)) : 0s) {
     for (const auto& [name, app] : apps) {
@@ -120,6 +122,11 @@ class Verifier::Impl {
               admitted ? "no app has this name" : "the policy admits another app only"};
     }
     if (!sealed) return {Kind::mismatch, app, "no secret gives this signature" + proof.hint};
+    if (watch_ != nullptr && proof.signed_at) {
+      if (watch_->may_be_lost(to_micros(*proof.signed_at), to_micros(max_age)))
+        return {Kind::stale, app, "it may have been used before Sluice last stopped uncleanly"};
+      watch_->accept(to_micros(*proof.signed_at));
+    }
     const Duration fresh_for =
         proof.signed_at ? *proof.signed_at + max_age - wall + clock_margin : 0s;
     return {.kind = Kind::valid,
@@ -152,6 +159,7 @@ class Verifier::Impl {
   }
 
   std::unique_ptr<const Format> format_;
+  NonceWatch* watch_;
   std::string only_app_;
   Duration keep_;
   std::map<std::string, std::vector<SigningKey>> keys_;
@@ -159,10 +167,10 @@ class Verifier::Impl {
   SigningKey decoy_{random_id()};
 };
 
-Verifier::Verifier(const Signature& signature, const Apps& apps) {
+Verifier::Verifier(const Signature& signature, const Apps& apps, NonceWatch* watch) {
   validate_fields(signature);
   require_apps(signature, apps);
-  impl_ = std::make_shared<const Impl>(signature, apps);
+  impl_ = std::make_shared<const Impl>(signature, apps, watch);
 }
 
 Duration Verifier::max_age() const { return impl_->max_age; }

@@ -10,6 +10,8 @@
 
 namespace sluice::detail {
 
+class NonceWatch;
+
 /// The Redis hash in which existing deployments keep each app's secret.
 inline constexpr std::string_view stored_secrets_key = "api_signature_app";
 
@@ -38,11 +40,12 @@ struct Verdict {
   Duration keep{};
 };
 
-/// Checks the signatures of one policy, without I/O. Thread-safe.
+/// Checks the signatures of one policy, without waiting. Thread-safe.
 class Verifier {
  public:
-  /// Throws `ConfigError` whose `where` is a field of `signature`.
-  Verifier(const Signature& signature, const Apps& apps);
+  /// Throws `ConfigError` whose `where` is a field of `signature`. `watch`, if any, is that of the
+  /// store that keeps the nonces, and must outlive this.
+  Verifier(const Signature& signature, const Apps& apps, NonceWatch* watch = nullptr);
 
   /// Whether senders deliver again, so that `Verdict::once` names a delivery and not a nonce.
   [[nodiscard]] bool redelivers() const;

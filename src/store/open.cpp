@@ -1,18 +1,43 @@
 #include "store/open.hpp"
 
+#include "store/file/keeper.hpp"
 #include "store/memory/memory_store.hpp"
 #include "store/redis/redis_store.hpp"
 #include "store/shared/shared_store.hpp"
+#include "store/stand_in.hpp"
 
 namespace sluice::detail {
+namespace {
+
+StateKeeper* keeper_of(Store& store) {
+  auto* memory = dynamic_cast<MemoryStore*>(&store);
+  return memory != nullptr ? memory->keeper() : nullptr;
+}
+
+}  // namespace
 
 std::shared_ptr<Store> open_store(const EngineOptions& options) {
-  const LogSink& log = options.log;
-  auto memory = std::make_shared<MemoryStore>(options.store.max_keys, options.clock, log);
-  if (options.store.redis.empty()) return memory;
+  const StoreOptions& store = options.store;
+  const auto memory = [&] {
+    return std::make_shared<MemoryStore>(store, options.clock, options.log);
+  };
+  if (store.stand_in) {
+    return std::make_shared<SharedStore>(std::make_shared<StandIn>(store.stand_in, memory()),
+                                         memory(), options.clock);
+  }
+  if (store.redis.empty()) return memory();
   // Redis runs on real time, whatever the engine's clock says.
-  return std::make_shared<SharedStore>(std::make_shared<redis::RedisStore>(options.store, log),
-                                       std::move(memory), nullptr);
+  return std::make_shared<SharedStore>(std::make_shared<redis::RedisStore>(store, options.log),
+                                       memory(), nullptr);
+}
+
+void save_state(Store& store) {
+  if (StateKeeper* keeper = keeper_of(store)) keeper->save();
+}
+
+NonceWatch* nonce_watch_of(Store& store) {
+  StateKeeper* keeper = keeper_of(store);
+  return keeper != nullptr ? &keeper->nonces() : nullptr;
 }
 
 }  // namespace sluice::detail

@@ -45,15 +45,20 @@ class SteadyTime {
  public:
   explicit SteadyTime(std::shared_ptr<const Clock> clock) : clock_(std::move(clock)) {}
 
-  [[nodiscard]] Micros now() const {
+  [[nodiscard]] Micros now() const { return origin_ + read(); }
+  /// Carries on from `time`. Only before it is shared.
+  void set(Micros time) { origin_ = time - read(); }
+
+ private:
+  [[nodiscard]] Micros read() const {
     if (!clock_) [[likely]] {
       return system_time();
     }
     return std::chrono::duration_cast<std::chrono::microseconds>(clock_->steady()).count();
   }
 
- private:
   std::shared_ptr<const Clock> clock_;
+  Micros origin_ = 0;
 };
 
 }  // namespace sluice::detail

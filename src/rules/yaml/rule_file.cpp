@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <system_error>
 
 #include <fmt/format.h>
@@ -7,8 +8,10 @@
 #include "rules/validate.hpp"
 #include "rules/yaml/document.hpp"
 #include "rules/yaml/sections.hpp"
+#include "signature/format.hpp"
 #include "text/file.hpp"
 #include "text/printable.hpp"
+#include "text/sha256.hpp"
 
 namespace sluice::detail::yaml {
 
@@ -47,15 +50,42 @@ void read(const Value& value, Rules& out) {
 
 namespace {
 
-Rules checked_rules(const Document& document, const std::filesystem::path& directory,
+std::filesystem::path state_directory() {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): Sluice sets none.
+    return std::string(value != nullptr ? value : "");
+  };
+  // systemd may list several.
+  const std::string service = variable("STATE_DIRECTORY");
+  if (!service.empty()) return service.substr(0, service.find(':'));
+  const std::filesystem::path base = variable("XDG_STATE_HOME");
+  if (base.is_absolute()) return base / "sluice";
+  const std::filesystem::path home = variable("HOME");
+  return home.is_absolute() ? home / ".local/state/sluice" : "/var/lib/sluice";
+}
+
+/// Links are not followed, as a deployment may point them elsewhere at each release.
+void give_state_file(Rules& rules, const std::filesystem::path& rule_file) {
+  StoreOptions& store = rules.store ? *rules.store : rules.store.emplace();
+  if (!store.redis.empty() || store.file) return;
+  // What `parse_rules` calls text that came from no file.
+  if (rule_file == "rules" && !exists(rule_file)) return;
+  const Digest digest = Sha256().add(absolute(rule_file).lexically_normal().string()).finish();
+  store.file = state_directory() / fmt::format("{}-{}.state", rule_file.stem().string(),
+                                               encode_hex(bytes_of(digest).substr(0, 8)));
+}
+
+Rules checked_rules(const Document& document, const std::filesystem::path& file,
                     const RulesContext& context) {
   Rules rules;
+  const std::filesystem::path directory = file.parent_path();
   read(Value(document.root(), directory), rules);
   try {
     validate(rules, context);
   } catch (const ConfigError& error) {
     throw Mistake{document.line_of(error.where()), error.what()};
   }
+  if (context.serving) give_state_file(rules, file);
   return rules;
 }
 
@@ -67,7 +97,7 @@ namespace sluice {
 Rules parse_rules(std::string_view yaml, const std::filesystem::path& file,
                   const RulesContext& context) {
   try {
-    return detail::yaml::checked_rules(detail::yaml::Document(yaml), file.parent_path(), context);
+    return detail::yaml::checked_rules(detail::yaml::Document(yaml), file, context);
   } catch (const detail::yaml::Mistake& mistake) {
     throw ConfigError(fmt::format("{}:{}", file.string(), mistake.line),
                       detail::printable(mistake.problem));

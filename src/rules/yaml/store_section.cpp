@@ -1,6 +1,23 @@
+#include <algorithm>
+
 #include "rules/yaml/sections.hpp"
+#include "text/ascii.hpp"
 
 namespace sluice::detail::yaml {
+namespace {
+
+void read_state_file(const Value& value, std::optional<std::string>& out) {
+  const std::string& text = value.text("the path of a file, or false for none");
+  const auto is_one_of = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(words, [&](auto word) { return equals_ignoring_case(text, word); });
+  };
+  if (is_one_of({"true", "on", "yes"})) value.fail("is on by default; remove it, or give a path");
+  if (text.starts_with('~')) value.fail("begins with ~, which only a shell expands; write it out");
+  out = is_one_of({"false", "off", "no", "none"}) ? std::string()
+                                                  : absolute(value.directory() / text).string();
+}
+
+}  // namespace
 
 void read(const Value& value, StoreOptions& out) {
   if (value.is_text()) {
@@ -20,6 +37,8 @@ void read(const Value& value, StoreOptions& out) {
                          {"cert_file", out.cert_file, read_path},
                          {"key_file", out.key_file, read_path},
                          {"max_keys", out.max_keys},
+                         {"file", out.file, read_state_file},
+                         {"save_every", out.save_every},
                      });
 }
 

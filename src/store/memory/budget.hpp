@@ -31,6 +31,12 @@ class KeyBudget {
       return true;
     }
 
+    /// Whether or not there is room.
+    void take() {
+      ++keys_;
+      ++budget_.keys_;
+    }
+
     void give_back(std::size_t keys) {
       keys_ -= keys;
       budget_.keys_ -= keys;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -15,12 +16,18 @@ namespace sluice::detail {
 using Fingerprint = std::uint64_t;
 
 /// SipHash-1-3 under a random key, so that no caller can aim at a slot or at another's quota.
+/// Part of the state file's format.
 class Fingerprinter {
  public:
+  using Key = std::array<std::uint64_t, 2>;
+
+  explicit Fingerprinter(const Key& key) : key_{key[0], key[1]} {}
   Fingerprinter() {
     std::random_device random;
     for (auto& word : key_) word = std::uint64_t{random()} << 32 | random();
   }
+
+  [[nodiscard]] Key key() const { return {key_[0], key_[1]}; }
 
   [[nodiscard]] Fingerprint operator()(std::string_view text) const {
     highwayhash::SipHash13State state(key_);

@@ -4,34 +4,39 @@
 #include <utility>
 #include <variant>
 
+#include "store/file/keeper.hpp"
+
 namespace sluice::detail {
 
 MemoryStore::MemoryStore(std::size_t max_keys, std::shared_ptr<const Clock> clock, LogSink log)
+    : MemoryStore({.max_keys = max_keys}, std::move(clock), std::move(log)) {}
+
+MemoryStore::MemoryStore(const StoreOptions& options, std::shared_ptr<const Clock> clock,
+                         LogSink log)
     : core_(std::move(clock)),
-      budget_(max_keys),
+      catalog_(options.max_keys),
       log_(std::move(log)),
+      keeper_(options.file.value_or("").empty()
+                  ? nullptr
+                  : std::make_unique<StateKeeper>(options, core_, catalog_, log_)),
       sweeping_(std::chrono::seconds(1), std::chrono::seconds(30), [this] {
         sweep();
         report_overflow();
       }) {}
 
-template <class Typed>
-std::shared_ptr<Typed> MemoryStore::table(const TableName& name, auto&... arguments) {
-  if (!tables_.contains(name)) {
-    std::weak_ptr<KeyBudget::Account>& known = accounts_[std::get<0>(name)];
-    std::shared_ptr<KeyBudget::Account> account = known.lock();
-    if (!account) known = account = std::make_shared<KeyBudget::Account>(budget_);
-    tables_.emplace(name, std::make_shared<Typed>(std::move(account), arguments...));
-  }
-  return std::static_pointer_cast<Typed>(tables_.at(name));
+MemoryStore::~MemoryStore() = default;
+
+StoreStats MemoryStore::stats() const {
+  StoreStats stats = catalog_.stats();
+  if (keeper_) stats.file = keeper_->stats();
+  return stats;
 }
 
 AnyTally MemoryStore::tally(const MeterSpec& spec) {
-  const std::lock_guard lock(tables_mutex_);
-  const TableName name{spec.policy, spec.identity, spec.aspect, spec.rule.index()};
+  const TableName name{spec.policy, spec.identity, std::string(spec.aspect), spec.rule.index()};
   return std::visit(
       [&]<class KernelRule>(const KernelRule& rule) -> AnyTally {
-        return Tally(rule, table<RuleTable<KernelRule>>(name));
+        return Tally(rule, catalog_.table<RuleTable<KernelRule>>(name));
       },
       spec.rule);
 }
@@ -42,9 +47,8 @@ std::shared_ptr<const Meter> MemoryStore::meter(MeterSpec spec) {
 }
 
 std::shared_ptr<const ClaimSpace> MemoryStore::space(ClaimSpec spec) {
-  const std::lock_guard lock(tables_mutex_);
-  auto claims = table<ClaimTable>({spec.account, "", "claims", static_cast<std::size_t>(spec.kind)},
-                                  attached_bytes_);
+  auto claims = catalog_.table<ClaimTable>(
+      {spec.account, "", std::string(TableName::claims), static_cast<std::size_t>(spec.kind)});
   return std::make_shared<MemorySpace>(std::move(spec), std::move(claims));
 }
 
@@ -93,43 +97,6 @@ Micros MemoryStore::mirror(const Meter& meter, std::string_view subject, const R
         });
       },
       static_cast<const MemoryMeter&>(meter).tally);
-}
-
-std::vector<HeldLock> MemoryStore::held_locks(std::size_t most) {
-  std::vector<HeldLock> locks;
-  const std::lock_guard lock(tables_mutex_);
-  for (const auto& [name, table] : tables_) {
-    const auto& [account, identity, aspect, kind] = name;
-    if (aspect != "claims" || kind != static_cast<std::size_t>(ClaimKind::lock)) continue;
-    for (std::size_t index = 0; index < stripe_count && locks.size() < most; ++index) {
-      const Micros now = core_.time.now();
-      const std::lock_guard stripe_lock(core_.stripes[index]);
-      static_cast<ClaimTable&>(*table).list_locks(index, core_.stripes[index].advance(now), most,
-                                                  locks);
-    }
-  }
-  return locks;
-}
-
-void MemoryStore::sweep() {
-  std::unique_lock lock(tables_mutex_);
-  for (auto entry = tables_.begin(); entry != tables_.end();) {
-    const TableName name = entry->first;
-    const std::shared_ptr<Sweepable> table = entry->second;
-    // A table that no limit uses is swept with the list locked, so that none can take it meanwhile.
-    const bool unused = table.use_count() == 2;
-    if (!unused) lock.unlock();
-    bool holds_state = false;
-    const Micros now = core_.time.now();
-    for (std::size_t index = 0; index < stripe_count; ++index) {
-      const std::lock_guard stripe_lock(core_.stripes[index]);
-      holds_state |= table->sweep(index, core_.stripes[index].advance(now));
-    }
-    if (!unused) lock.lock();
-    if (unused && !holds_state) tables_.erase(name);
-    entry = tables_.upper_bound(name);
-  }
-  std::erase_if(accounts_, [](const auto& account) { return account.second.expired(); });
 }
 
 void MemoryStore::report_overflow() {

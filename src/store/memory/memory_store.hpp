@@ -8,30 +8,36 @@
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <tuple>
-#include <vector>
 
 #include <sluice/log.hpp>
 
-#include "store/memory/budget.hpp"
+#include "store/memory/catalog.hpp"
 #include "store/memory/transaction.hpp"
 #include "store/store.hpp"
 #include "thread/chore.hpp"
 
 namespace sluice::detail {
 
+class StateKeeper;
+
 /// Counts in this process: a table for each limit, under one set of locks and one budget.
 /// It must outlive its meters and spaces.
 class MemoryStore final : public Store {
  public:
   MemoryStore(std::size_t max_keys, std::shared_ptr<const Clock> clock, LogSink log = {});
+  /// With a `file`, begins where that left off. Throws `ConfigError` if it is in use.
+  MemoryStore(const StoreOptions& options, std::shared_ptr<const Clock> clock, LogSink log);
+  ~MemoryStore() override;
 
   std::shared_ptr<const Meter> meter(MeterSpec spec) override;
   std::shared_ptr<const ClaimSpace> space(ClaimSpec spec) override;
   bool try_execute(Group& group) override;
   void submit(Group& group, std::function<void()> done) override;
   void watch(const ClaimSpace& space, std::string_view key, std::function<void()> wake) override;
-  [[nodiscard]] StoreStats stats() const override { return budget_.stats(); }
+  [[nodiscard]] StoreStats stats() const override;
+
+  /// Null without a state file.
+  [[nodiscard]] StateKeeper* keeper() { return keeper_.get(); }
 
   void execute(Group& group);
   [[nodiscard]] AnyTally tally(const MeterSpec& spec);
@@ -48,17 +54,10 @@ class MemoryStore final : public Store {
   Micros mirror(const Meter& meter, std::string_view subject, const Reading& reading,
                 std::int64_t spent);
 
-  /// Up to `most` of the locks that are held, in no order. A refund of one's key by `any_owner`
-  /// forces it.
-  [[nodiscard]] std::vector<HeldLock> held_locks(std::size_t most);
-
   /// Reclaims lapsed keys, and the tables of limits that are gone. Runs by itself every second.
-  void sweep();
+  void sweep() { catalog_.sweep(core_); }
 
  private:
-  /// Account, identity, aspect and kernel.
-  using TableName = std::tuple<std::string, std::string, std::string_view, std::size_t>;
-
   /// Calls `step(key, now)` under the subject's lock.
   template <class KernelRule, class Step>
   auto locked(const Tally<KernelRule>& tally, std::string_view subject, Step step) {
@@ -70,18 +69,11 @@ class MemoryStore final : public Store {
     return step(key, stripe.advance(now));
   }
 
-  template <class Typed>
-  std::shared_ptr<Typed> table(const TableName& name, auto&... arguments);
   void wake_watchers(const Group& released);
   void report_overflow();
 
   MemoryCore core_;
-  alignas(64) KeyBudget budget_;
-  std::atomic<std::size_t> attached_bytes_ = 0;
-  std::mutex tables_mutex_;
-  std::map<std::string, std::weak_ptr<KeyBudget::Account>> accounts_;
-  /// A table outlives its limit until it is empty, so that a limit that returns finds its counts.
-  std::map<TableName, std::shared_ptr<Sweepable>> tables_;
+  Catalog catalog_;
   std::mutex watches_mutex_;
   std::map<std::string, std::function<void()>, std::less<>> watches_;
   std::atomic<bool> has_watches_ = false;
@@ -89,6 +81,7 @@ class MemoryStore final : public Store {
   /// The count of overflows at the last report, and when that was.
   std::uint64_t reported_overflows_ = 0;
   Micros reported_at_ = 0;
+  std::unique_ptr<StateKeeper> keeper_;
   Chore sweeping_;
 };
 

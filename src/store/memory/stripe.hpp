@@ -9,8 +9,7 @@
 
 namespace sluice::detail {
 
-/// Every table is cut into this many shards, which grow one at a time. So no request waits for
-/// more than 1/256 of a table to be moved or swept.
+/// Every table is cut into this many shards. Part of the state file's format.
 inline constexpr std::size_t stripe_count = 256;
 
 constexpr std::size_t stripe_of(Fingerprint key) { return key >> 56; }

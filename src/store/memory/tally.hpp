@@ -26,7 +26,7 @@ class RuleTable final : public Table<typename KernelRule::State> {
     this->serve_period(rule.per);
     return 0;
   }
-  void adapt(State& /*state*/, std::uint32_t /*rule_id*/, Micros /*now*/) {}
+  void adapt(Fingerprint /*key*/, State& /*state*/, std::uint32_t /*rule_id*/, Micros /*now*/) {}
 };
 
 /// A bucket's debt is a time, so it is converted when another rule first meets it.
@@ -42,16 +42,26 @@ class RuleTable<KernelRule> final : public Table<typename KernelRule::State> {
     return id;
   }
 
-  void adapt(PaceState& state, std::uint32_t rule_id, Micros now) {
+  /// By `rule_id`.
+  [[nodiscard]] std::vector<PaceRule> rules() {
+    const std::lock_guard lock(mutex_);
+    return rules_;
+  }
+  /// Before the table is used.
+  void restore_rules(std::vector<PaceRule> rules) { rules_ = std::move(rules); }
+
+  void adapt(Fingerprint key, PaceState& state, std::uint32_t rule_id, Micros now) {
     if (state.rule_id == rule_id) [[likely]] {
       return;
     }
-    if (state.full_at >= now) convert_to(state, rule_id, now);
+    if (state.full_at >= now) convert_to(key, state, rule_id, now);
     state.rule_id = rule_id;
   }
 
  private:
-  [[gnu::noinline]] void convert_to(PaceState& state, std::uint32_t rule_id, Micros now) {
+  [[gnu::noinline]] void convert_to(Fingerprint key, PaceState& state, std::uint32_t rule_id,
+                                    Micros now) {
+    this->touch(key);
     const std::lock_guard lock(mutex_);
     convert(state, rules_[state.rule_id], rules_[rule_id], now);
   }
@@ -79,7 +89,7 @@ class Tally {
     const auto place = table_->find(key);
     own = place.own ? place.state : nullptr;
     if (place.state == nullptr) return {.fits = true};
-    table_->adapt(*place.state, rule_id_, now);
+    table_->adapt(key, *place.state, rule_id_, now);
     return look(rule_, *place.state, cost, now);
   }
 
@@ -91,6 +101,7 @@ class Tally {
       return {.fits = true};
     } else {
       State& state = own != nullptr ? *static_cast<State*>(own) : admit(key, now);
+      table_->touch(key);
       if constexpr (std::same_as<KernelRule, WindowRule>) {
         if (closes_at != 0)
           return spend({rule_.count, rule_.per, rule_.width, 0, closes_at}, state, cost, now);
@@ -111,7 +122,7 @@ class Tally {
     if constexpr (!is_ban) {
       State* state = table_->find(key).state;
       if (state == nullptr) return;
-      table_->adapt(*state, rule_id_, now);
+      table_->adapt(key, *state, rule_id_, now);
       refund(rule_, *state, cost, receipt, now);
       table_->lapse_sooner(key, now);
     }
@@ -143,14 +154,15 @@ class Tally {
  private:
   State& admit(Fingerprint key, Micros now) const {
     State& state = table_->admit(key, now);
-    table_->adapt(state, rule_id_, now);
+    table_->adapt(key, state, rule_id_, now);
     return state;
   }
 
   State& writable(Fingerprint key, Micros now) const {
+    table_->touch(key);
     const auto place = table_->find(key);
     if (!place.own) return admit(key, now);
-    table_->adapt(*place.state, rule_id_, now);
+    table_->adapt(key, *place.state, rule_id_, now);
     return *place.state;
   }
 
