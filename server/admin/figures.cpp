@@ -132,7 +132,9 @@ Figures sum_of(const std::vector<Figures>& nodes) {
         add_breaker);
     add_store(sum.store, node.store);
   }
-  std::ranges::stable_sort(sum.most_refused, std::greater(), &RefusedFigures::count);
+  std::ranges::sort(sum.most_refused, [](const RefusedFigures& a, const RefusedFigures& b) {
+    return std::tie(b.count, a.fields) < std::tie(a.count, b.fields);
+  });
   sum.most_refused.resize(std::min(sum.most_refused.size(), max_most_refused));
   return sum;
 }

@@ -34,8 +34,7 @@ class Inquiry {
 
   void reset() {
     for (Survey::Count& count : survey_.counts) {
-      if (!reaches(count) && !(count.shown.scope == CallerLimit::Scope::shared && query_.shared))
-        continue;
+      if (!reaches(count)) continue;
       const bool was_spent = read(count);
       Group group = group_for(Action::reset, count);
       errand_.settle(group);
@@ -81,7 +80,8 @@ class Inquiry {
  private:
   [[nodiscard]] bool reaches(const Survey::Count& count) const {
     return count.shown.scope == CallerLimit::Scope::caller ||
-           (count.shown.scope == CallerLimit::Scope::related && query_.related);
+           (count.shown.scope == CallerLimit::Scope::related && query_.related) ||
+           (count.shown.scope == CallerLimit::Scope::shared && query_.shared);
   }
 
   static void add_charge(Group& group, const Meter& meter, const Survey::Count& count) {

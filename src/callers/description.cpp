@@ -138,7 +138,11 @@ void Description::add(const KeyField& field, const std::string& value) {
 Description::Fit Description::fit(const KeyExpression& key) const {
   Fit fit;
   for (auto field = key.fields().begin(); field != key.fields().end(); ++field) {
-    const auto given = fields_.find(bare_name(*field));
+    // A phone number, or part of another system's key, is not stored as its digest.
+    const bool is_plain = field->spelling == Spelling::phone || key.use() > KeyUse::claim;
+    const bool is_hidden =
+        is_plain && std::ranges::count(digests_, bare_name(*field), bare_name) > 0;
+    const auto given = is_hidden ? fields_.end() : fields_.find(bare_name(*field));
     if (given != fields_.end()) fit.used.insert(*given);
     if (given != fields_.end() || is_everybodys(field->kind)) {
       while (field->falls_back) ++field;

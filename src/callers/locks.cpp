@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include <sluice/callers.hpp>
@@ -70,7 +71,9 @@ std::optional<HeldLocks> Callers::locks() const {
     for (const auto& [key, range] : keys) {
       if (auto lock = errand.lock_at(*range->space, key)) found.locks.push_back(std::move(*lock));
     }
-    std::ranges::stable_sort(found.locks, std::greater(), &HeldLock::age);
+    std::ranges::sort(found.locks, [](const HeldLock& a, const HeldLock& b) {
+      return std::tie(b.age, a.key) < std::tie(a.age, b.key);
+    });
     return found;
   });
 }

@@ -77,6 +77,7 @@ class Surveyor {
       const std::optional<KeyExpression>& key) const {
     if (!key || !key->uses(FieldKind::route) || plan_.policy.match.empty()) return {""};
     std::vector<std::string> patterns;
+    patterns.reserve(plan_.policy.match.size());
     for (const std::string& match : plan_.policy.match) patterns.push_back(Pattern(match).text);
     return patterns;
   }

@@ -79,6 +79,8 @@ TEST(Naming, ACredentialMayBeNamedByItsDigest) {
   const std::string digest = shop.inspect({{"x-key", "s3cret"}}).limits.at(0).subject;
   EXPECT_THAT(digest, testing::StartsWith("#"));
   EXPECT_TRUE(shop.inspect({{"x-key", digest}}).blocked());
+  EXPECT_EQ(Shop(one_limit("phone(header.X-Key)")).inspect({{"x-key", digest}}).limits.at(0).scope,
+            Scope::incomplete);
 }
 
 TEST(Naming, AQueryThatNamesNobodyIsRefusedWithItsRemedy) {

@@ -14,22 +14,22 @@ using testing::Not;
 const std::string one_an_hour =
     "policies:\n  p: {match: /**, limits: [{key: ip + param.name, count: 1, per: 1h}]}\n";
 
-MATCHER_P2(Exits, status, words, "") {
+MATCHER_P2(exits, status, words, "") {
   *result_listener << "it gave " << arg.status << ": " << arg.out << arg.err;
   return arg.status == status && (arg.out + arg.err).find(words) != std::string::npos;
 }
 
 TEST(Commands, ABanIsPlacedShownAndLifted) {
   const Served node(one_an_hour);
-  EXPECT_THAT(node.run("ban", {"name=eve"}), Exits(1, "Nobody was banned"));
-  EXPECT_THAT(node.run("reset", {"name=eve"}), Exits(1, "No limit counts by these fields alone"));
+  EXPECT_THAT(node.run("ban", {"name=eve"}), exits(1, "Nobody was banned"));
+  EXPECT_THAT(node.run("reset", {"name=eve"}), exits(1, "No limit counts by these fields alone"));
   EXPECT_THAT(node.run("ban", {"name=eve", "ip=203.0.113.5", "--for", "2d"}),
-              Exits(0, "BANNED for "));
+              exits(0, "BANNED for "));
   const HttpMessage refused = node.request("GET /?name=Eve");
   EXPECT_EQ(refused.status(), 429);
   EXPECT_GT(std::stoi(refused.header("Retry-After").value()), 47 * 3600);
   EXPECT_EQ(node.run("inspect", {"name=eve", "--json"}).json().at("blocked"), true);
-  EXPECT_THAT(node.run("reset", {"name=eve", "--related"}), Exits(0, "Reset 1 of these"));
+  EXPECT_THAT(node.run("reset", {"name=eve", "--related"}), exits(0, "Reset 1 of these"));
   EXPECT_EQ(node.request("GET /?name=Eve").status(), 200);
 }
 
@@ -42,47 +42,47 @@ TEST(Commands, ACallersTextCannotSteerTheTerminal) {
               HasSubstr("a\\u001b[2j\\u009bb"));
 }
 
-TEST(Commands, BadInputExitsWith2AndChangesNothing) {
+TEST(Commands, BadInputexitsWith2AndChangesNothing) {
   const Served node(one_an_hour);
   const std::string before = node.run("rules").out;
-  EXPECT_THAT(node.run("reset", {"eve"}), Exits(2, "FIELD=VALUE"));
-  EXPECT_THAT(node.run("reset"), Exits(2, "name nobody"));
-  EXPECT_THAT(node.run("reset", {"param.nmae=eve"}), Exits(2, "read ip, param.name"));
-  EXPECT_THAT(node.run("reset", {"name=\xFF"}), Exits(2, "UTF-8"));
-  EXPECT_THAT(node.run("ban", {"ip=203.0.113.5", "--for", "30"}), Exits(2, "such as 30m"));
+  EXPECT_THAT(node.run("reset", {"eve"}), exits(2, "FIELD=VALUE"));
+  EXPECT_THAT(node.run("reset"), exits(2, "name nobody"));
+  EXPECT_THAT(node.run("reset", {"param.nmae=eve"}), exits(2, "read ip, param.name"));
+  EXPECT_THAT(node.run("reset", {"name=\xFF"}), exits(2, "UTF-8"));
+  EXPECT_THAT(node.run("ban", {"ip=203.0.113.5", "--for", "30"}), exits(2, "such as 30m"));
   const auto apply = [&](std::string_view text) {
     return node.run("rules", {"apply", node.files.write("new.yaml", text)});
   };
-  EXPECT_THAT(apply("p:\n  match: /\n  limitz: []\n"), Exits(2, "new.yaml:3: "));
-  EXPECT_THAT(apply("\n"), Exits(2, "is empty"));
-  EXPECT_THAT(apply(one_an_hour), Exits(2, "only what stands under it"));
-  EXPECT_THAT(node.run("rules", {"rollback"}), Exits(1, "no earlier version"));
+  EXPECT_THAT(apply("p:\n  match: /\n  limitz: []\n"), exits(2, "new.yaml:3: "));
+  EXPECT_THAT(apply("\n"), exits(2, "is empty"));
+  EXPECT_THAT(apply(one_an_hour), exits(2, "only what stands under it"));
+  EXPECT_THAT(node.run("rules", {"rollback"}), exits(1, "no earlier version"));
   EXPECT_THAT(
       node.run("rules", {"apply", node.files.write("new.yaml", "{}"), "--expect", "000000000000"}),
-      Exits(1, "sluice: "));
+      exits(1, "sluice: "));
   EXPECT_EQ(node.run("rules").out, before);
 
   EXPECT_THAT(apply("\uFEFFq:\r\n  match: /\r\n  limits: [{key: global}]\r\n"),
-              Exits(0, "is in force"));
+              exits(0, "is in force"));
   EXPECT_THAT(read_file(node.files.path() / "rules.yaml"), HasSubstr("key: global"));
 }
 
 TEST(Commands, TheyNeedTheAdminTokenAndNoOtherSecret) {
   const Served node("apps: {partner: {secrets: [{env: PARTNER_SECRET}]}}\n" + one_an_hour, "",
                     {"PARTNER_SECRET=0123456789abcdef0123456789abcdef"});
-  EXPECT_THAT(node.run("check"), Exits(2, "PARTNER_SECRET"));
-  EXPECT_THAT(node.run("locks"), Exits(0, "No lock is held"));
-  EXPECT_THAT(node.run("locks", {"--force", "lock:none"}), Exits(1, "not held"));
+  EXPECT_THAT(node.run("check"), exits(2, "PARTNER_SECRET"));
+  EXPECT_THAT(node.run("locks"), exits(0, "No lock is held"));
+  EXPECT_THAT(node.run("locks", {"--force", "lock:none"}), exits(1, "not held"));
   EXPECT_THAT(node.run("locks", {"--address", fmt::format("127.0.0.1:{}", free_port())}),
-              Exits(1, "check that sluice serve is running"));
+              exits(1, "check that sluice serve is running"));
   node.files.write("token", "another-token-of-some-length");
-  EXPECT_THAT(node.run("locks"), Exits(1, "refused the token"));
+  EXPECT_THAT(node.run("locks"), exits(1, "refused the token"));
   node.files.write("token", "");
-  EXPECT_THAT(node.run("locks"), Exits(2, "rules.yaml:4: admin.token"));
+  EXPECT_THAT(node.run("locks"), exits(2, "rules.yaml:4: admin.token"));
   node.files.write("rules.yaml", "policies: {}");
-  EXPECT_THAT(node.run("locks"), Exits(2, "has no admin section"));
+  EXPECT_THAT(node.run("locks"), exits(2, "has no admin section"));
   node.files.write("rules.yaml", "\npolicies: {p: {limitz: []}}");
-  EXPECT_THAT(node.run("locks"), Exits(2, "rules.yaml:2: "));
+  EXPECT_THAT(node.run("locks"), exits(2, "rules.yaml:2: "));
 }
 
 TEST(Commands, OverTlsTheyTrustTheFilesOwnCertificateAlone) {
@@ -90,9 +90,9 @@ TEST(Commands, OverTlsTheyTrustTheFilesOwnCertificateAlone) {
   const std::string certificate = make_certificate(keys, "admin", "DNS:admin.example");
   const Served node(one_an_hour,
                     fmt::format(", tls: {{cert_file: {0}, key_file: {0}.key}}", certificate));
-  EXPECT_THAT(node.run("rules", {"nodes"}), Exits(0, std::to_string(node.process->pid())));
+  EXPECT_THAT(node.run("rules", {"nodes"}), exits(0, std::to_string(node.process->pid())));
   make_certificate(keys, "admin");
-  EXPECT_THAT(node.run("rules", {"nodes"}), Exits(1, "certificate"));
+  EXPECT_THAT(node.run("rules", {"nodes"}), exits(1, "certificate"));
 }
 
 }  // namespace

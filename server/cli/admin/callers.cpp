@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -135,11 +136,14 @@ void print_advice(const Json& report, Deed deed) {
 }
 
 void print_report(const Json& report, Deed deed) {
+  std::multimap<std::string, Row> by_policy;
+  const auto add = [&](const Row& row) { by_policy.emplace(row.front(), row); };
+  for (const Json& list : report.at("lists")) add(list_row(list));
+  for (const Json& limit : report.at("limits")) add(limit_row(limit, deed));
+  for (const Json& claim : report.at("claims")) add(claim_row(claim));
   std::vector<Row> rows;
-  for (const Json& list : report.at("lists")) rows.push_back(list_row(list));
-  for (const Json& limit : report.at("limits")) rows.push_back(limit_row(limit, deed));
-  for (const Json& claim : report.at("claims")) rows.push_back(claim_row(claim));
-  std::ranges::stable_sort(rows, {}, [](const Row& row) { return row.front(); });
+  rows.reserve(by_policy.size());
+  for (const auto& [policy, row] : by_policy) rows.push_back(row);
   print_table({"POLICY", "RULE", "CALLER", "LEFT", "STATE"}, std::move(rows));
   print_line("");
   print_line("{}", verdict_of(report, deed));
