@@ -14,7 +14,6 @@ set_target_properties(sluice_command PROPERTIES OUTPUT_NAME sluice)
 sluice_own_target(sluice_command)
 target_include_directories(sluice_command PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(sluice_command PRIVATE sluice_options sluice_server fmt::fmt)
-install(TARGETS sluice_command)
 
 add_subdirectory(admin)
 add_subdirectory(replay)
