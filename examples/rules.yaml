@@ -10,6 +10,9 @@ trusted_proxies: []
 # The calling code of a phone number that is written without one.
 phone_country: 86
 
+# The dashboard, the admin API and the metrics. Make a token with: openssl rand -hex 16
+# admin: { listen: 127.0.0.1:9090, token: { env: SLUICE_ADMIN_TOKEN } }
+
 policies:
   # Every policy that matches applies, so this one adds to those below.
   site:
