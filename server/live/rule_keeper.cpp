@@ -131,7 +131,7 @@ std::optional<RulesError> RuleKeeper::reload() {
   });
 }
 
-std::shared_ptr<const RuleText> RuleKeeper::checked(std::string_view policies) const {
+std::shared_ptr<const RuleText> RuleKeeper::vetted(std::string_view policies) const {
   if (policies.size() > max_policies_bytes)
     throw EditError(0, "the policies are over 1MiB; edit the rule file itself");
   auto edited = std::make_shared<const RuleText>(
@@ -141,7 +141,7 @@ std::shared_ptr<const RuleText> RuleKeeper::checked(std::string_view policies) c
 }
 
 std::optional<RulesError> RuleKeeper::check(std::string_view policies) {
-  return exclusively([&] { (void)checked(policies); });
+  return exclusively([&] { (void)vetted(policies); });
 }
 
 std::optional<RulesError> RuleKeeper::apply(std::string_view policies, const Change& change) {
@@ -155,7 +155,7 @@ std::optional<RulesError> RuleKeeper::apply(std::string_view policies, const Cha
                                    "from; read the policies again, and redo it",
                                    before)};
     }
-    std::shared_ptr<const RuleText> edited = checked(policies);
+    std::shared_ptr<const RuleText> edited = vetted(policies);
     if (version_of(edited->policies()) == before && !stage_.has_failed(Stage::Subject::edit))
       return;
     edits_->apply(std::move(edited), change.note);

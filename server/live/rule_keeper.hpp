@@ -43,7 +43,7 @@ class RuleKeeper final : public LiveRules {
  private:
   /// Runs `work` as the only change, and returns the error that it throws.
   std::optional<RulesError> exclusively(const std::function<void()>& work);
-  [[nodiscard]] std::shared_ptr<const RuleText> checked(std::string_view policies) const;
+  [[nodiscard]] std::shared_ptr<const RuleText> vetted(std::string_view policies) const;
   /// False if `read` gave nothing. Throws `RulesError`.
   bool load(std::optional<RuleText> (SavedRules::*read)(SavedRules::Time));
   [[nodiscard]] Node this_node();

@@ -66,13 +66,13 @@ class Sluice {
   ChildProcess process;
 };
 
-TEST(Process, SurvivesSighupAndDrainsOnSigterm) {
+TEST(Process, ReloadsOnSighupAndDrainsOnSigterm) {
   const Listener listener;
   Sluice sluice(listener.port());
   const int port = sluice.port();
   sluice.process.signal(SIGHUP);
   sluice.process.signal(SIGPIPE);
-  ASSERT_TRUE(sluice.logs("SIGHUP"));
+  ASSERT_TRUE(sluice.logs("reloaded"));
   Socket client(port);
   client.send(request_text("GET /"));
   const Socket upstream = listener.accept().value();

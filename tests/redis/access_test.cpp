@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <sluice/error.hpp>
 
+#include "redis/documented_user.hpp"
 #include "redis/node.hpp"
 #include "support/socket.hpp"
 
@@ -30,14 +31,6 @@ std::vector<std::string> ailments(const StoreOptions& options) {
       lines.push_back(finding.check + ": " + finding.detail + "; " + finding.remedy);
   }
   return lines;
-}
-
-/// The grants that docs/redis.md lists, for keys under this prefix.
-std::string documented_user(const std::string& prefix) {
-  const std::string page = read_file(SLUICE_SOURCE_DIR "/docs/redis.md");
-  const std::size_t start = page.find("~redisson", page.find("ACL SETUSER"));
-  return fmt::format("user app on >p@ss:w/rd ~{}:* {}\n", prefix,
-                     page.substr(start, page.find('\n', start) - start));
 }
 
 TEST(Access, AnAclUserNeedsOnlyTheDocumentedGrants) {
