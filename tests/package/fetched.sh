@@ -24,3 +24,8 @@ cmake --build program --parallel "$(nproc)"
 expect_policy program/library_example
 cmake --install program --prefix installed
 refute test -e installed
+
+# add_subdirectory gives the same, and an adapter's target reaches the project that includes it.
+cmake -S repository/tests/package/components -B adapted -G Ninja -DSOURCES="$work/repository" \
+  -DEXAMPLES="$work/repository/examples/adapters" -DCOMPONENT=httplib
+expect '.*libsluice\.a.*cpp-httplib.*' ninja -C adapted -t commands -s example
