@@ -3,6 +3,11 @@
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 
+#include <algorithm>
+#include <system_error>
+
+#include <fmt/core.h>
+
 namespace sluice::server {
 namespace {
 
@@ -20,14 +25,30 @@ Descriptor open_socket(int family) {
   return opened;
 }
 
-}  // namespace
-
 Descriptor listen_on(const Endpoint& endpoint) {
   Descriptor listener = open_socket(endpoint.family());
   set_option(listener, SOL_SOCKET, SO_REUSEADDR, 1);
   checked(bind(listener.get(), endpoint.data(), Endpoint::size), "bind");
   checked(listen(listener.get(), SOMAXCONN), "listen");
   return listener;
+}
+
+}  // namespace
+
+Descriptor open_listener(const HostPort& where) {
+  const auto failure = [&](std::string_view cause) {
+    return ListenError(fmt::format("cannot listen on {}: {}", authority(where), cause));
+  };
+  try {
+    // A name such as "localhost" has two addresses, and clients are surest to reach the IPv4 one.
+    const std::vector<Endpoint> endpoints = resolve(where);
+    const auto ipv4 = std::ranges::find(endpoints, AF_INET, &Endpoint::family);
+    return listen_on(ipv4 != endpoints.end() ? *ipv4 : endpoints.front());
+  } catch (const std::system_error& error) {
+    throw failure(error.code().message());
+  } catch (const std::runtime_error& error) {
+    throw failure(error.what());
+  }
 }
 
 Endpoint local_endpoint(const Descriptor& socket) {

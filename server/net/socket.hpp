@@ -1,13 +1,20 @@
 #pragma once
 
+#include <stdexcept>
+
 #include "net/descriptor.hpp"
 #include "net/endpoint.hpp"
 
 // Non-blocking TCP sockets. Each function throws `std::system_error`.
 namespace sluice::server {
 
-/// Fails if anything else listens there.
-[[nodiscard]] Descriptor listen_on(const Endpoint& endpoint);
+class ListenError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Throws `ListenError` instead, also if anything else listens there.
+[[nodiscard]] Descriptor open_listener(const HostPort& where);
 [[nodiscard]] Endpoint local_endpoint(const Descriptor& socket);
 /// The next waiting connection, if there is one.
 [[nodiscard]] Descriptor accept_from(const Descriptor& listener, Endpoint& peer);

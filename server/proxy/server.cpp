@@ -27,22 +27,6 @@ std::function<Duration()> time_source(const std::shared_ptr<const Clock>& clock)
   return [] { return std::chrono::steady_clock::now().time_since_epoch(); };
 }
 
-Descriptor open_listener(const HostPort& where) {
-  const auto failure = [&](std::string_view cause) {
-    return ListenError(fmt::format("cannot listen on {}: {}", authority(where), cause));
-  };
-  try {
-    // A name such as "localhost" has two addresses, and clients are surest to reach the IPv4 one.
-    const std::vector<Endpoint> endpoints = resolve(where);
-    const auto ipv4 = std::ranges::find(endpoints, AF_INET, &Endpoint::family);
-    return listen_on(ipv4 != endpoints.end() ? *ipv4 : endpoints.front());
-  } catch (const std::system_error& error) {
-    throw failure(error.code().message());
-  } catch (const std::runtime_error& error) {
-    throw failure(error.what());
-  }
-}
-
 std::vector<Port> ports_of(const Rules& rules, const ServerOptions& options) {
   std::vector<Port> ports;
   if (options.proxies) ports.push_back(Port::proxy);

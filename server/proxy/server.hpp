@@ -4,7 +4,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -12,6 +11,7 @@
 #include <sluice/rules.hpp>
 
 #include "net/endpoint.hpp"
+#include "net/socket.hpp"
 #include "service/service.hpp"
 
 namespace sluice::server {
@@ -65,11 +65,6 @@ class Server {
  private:
   struct Impl;
   std::unique_ptr<Impl> impl_;
-};
-
-class ListenError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
 };
 
 }  // namespace sluice::server

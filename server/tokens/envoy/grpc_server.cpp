@@ -12,7 +12,6 @@
 #include "net/acceptor.hpp"
 #include "net/socket.hpp"
 #include "proxy/failure_log.hpp"
-#include "proxy/server.hpp"
 #include "proxy/swappable.hpp"
 #include "rules/field_check.hpp"
 #include "thread/background.hpp"
@@ -40,14 +39,6 @@ struct GrpcSettings {
   TlsContext tls;
 };
 
-Descriptor open_grpc_listener(const HostPort& where) try {
-  std::vector<Endpoint> endpoints = resolve(where);
-  // Of a name's addresses, the IPv4 one, as for the other listeners.
-  return listen_on(*std::ranges::min_element(endpoints, {}, &Endpoint::family));
-} catch (const std::runtime_error& error) {
-  throw ListenError(fmt::format("cannot listen on {}: {}", authority(where), error.what()));
-}
-
 }  // namespace
 
 class GrpcServer::Impl {
@@ -59,7 +50,7 @@ class GrpcServer::Impl {
         settings_(std::make_shared<GrpcSettings>(rules)),
         context_{std::move(method), [this](auto subject, auto cause) { warn(subject, cause); }} {
     acceptor_.emplace(
-        context_.loop, open_grpc_listener(listen_address(rules.token_service->grpc_listen)),
+        context_.loop, open_listener(listen_address(rules.token_service->grpc_listen)),
         [this](Descriptor socket, const Endpoint& /*peer*/) { adopt(std::move(socket)); },
         [this](std::string_view cause) { warn("cannot accept connections", cause); });
     thread_ = detail::start_background_thread("sluice-grpc", [this] { run(); });
