@@ -7,6 +7,20 @@
 #include <span>
 
 namespace sluice::server {
+namespace {
+
+/// Those that join meanwhile are left for the next time.
+void run_each(LinkedList<Task>& tasks) {
+  LinkedList<Task> running;
+  running.swap(tasks);
+  while (!running.empty()) {
+    Task& task = running.front();
+    running.pop_front();
+    task.run();
+  }
+}
+
+}  // namespace
 
 EventLoop::EventLoop() : epoll_(checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create")) {}
 
@@ -41,13 +55,12 @@ void EventLoop::turn() {
   }
   ring_alarms();
 
-  LinkedList<Task> running;
-  running.swap(due_);
-  while (!running.empty()) {
-    Task& task = running.front();
-    running.pop_front();
-    task.run();
-  }
+  is_busy_ = !due_.empty() && &due_.front() != &due_.back();
+  run_each(due_);
+  is_busy_ = false;
+  if (writers_.empty()) return;
+  run_each(writers_);
+  run_each(due_);
 }
 
 Alarm::Alarm(EventLoop& loop, std::chrono::nanoseconds wait, Task& task)

@@ -48,7 +48,15 @@ class EventLoop {
   void schedule(Task& task) {
     if (!task.is_linked()) due_.push_back(task);
   }
-  /// Waits until some tasks are due, and runs each once. All readiness is noted before any runs.
+  /// Runs `writer` once the tasks of this turn have run, if there are several. If not, false.
+  ///
+  /// A write runs so much of the kernel that it leaves the caches cold. Made together, the writes
+  /// of a busy turn keep each other's code warm, and so does the work before them.
+  bool write_later(Task& writer) {
+    if (is_busy_ && !writer.is_linked()) writers_.push_back(writer);
+    return writer.is_linked();
+  }
+  /// Waits until some tasks are due, and runs them. All readiness is noted before any runs.
   void turn();
 
  private:
@@ -62,6 +70,8 @@ class EventLoop {
 
   Descriptor epoll_;
   LinkedList<Task> due_;
+  LinkedList<Task> writers_;
+  bool is_busy_ = false;
   Alarms alarms_;
 };
 

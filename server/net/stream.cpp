@@ -16,7 +16,7 @@ constexpr std::size_t largest_read = Buffer::block_size / 4 * 3;
 }  // namespace
 
 Stream::Stream(EventLoop& loop, Descriptor socket, Task& task, std::unique_ptr<TlsSession> tls)
-    : wire_(loop, std::move(socket), task), tls_(std::move(tls)) {
+    : loop_(loop), wire_(loop, std::move(socket), task), tls_(std::move(tls)) {
   if (tls_) tls_->run_over(wire_);
 }
 
@@ -34,9 +34,14 @@ bool Stream::receive() {
   return size.has_value();
 }
 
-bool Stream::transmit() {
-  const std::optional<std::size_t> size =
-      tls_ ? tls_->write(output_.view()) : wire_.write(output_.view());
+void Stream::run() {
+  has_written_ = can_write() && transmit(due_size_);
+  if (has_written_) loop_.schedule(*wire_.watch.task);
+}
+
+bool Stream::transmit(std::size_t most) {
+  const std::string_view bytes = output_.view().substr(0, most);
+  const std::optional<std::size_t> size = tls_ ? tls_->write(bytes) : wire_.write(bytes);
   if (!size) return false;
   sent_ += *size;
   output_.consume(*size == 0 ? output_.size() : *size);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "net/buffer.hpp"
 #include "net/tls.hpp"
@@ -12,15 +13,18 @@ namespace sluice::server {
 
 /// A connection with its queues. The two directions end apart: what arrived can still be read after
 /// a write has failed.
-class Stream {
+class Stream final : private Task {
  public:
   /// `task` is scheduled whenever the stream may be able to go on. With `tls`, the queues and the
   /// counts are of plain text.
   Stream(EventLoop& loop, Descriptor socket, Task& task, std::unique_ptr<TlsSession> tls = nullptr);
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
-  ~Stream();
-  void hand_to(Task& task) { wire_.watch.task = &task; }
+  ~Stream() override;
+  void hand_to(Task& task) {
+    wire_.watch.task = &task;
+    has_written_ = false;
+  }
 
   Buffer& input() { return input_; }
   Buffer& output() { return output_; }
@@ -28,7 +32,15 @@ class Stream {
   /// Reads once into `input`. True if bytes or the end arrived.
   bool fill() { return (wire_.watch.readable || tls_) && !ended_ && receive(); }
   /// Writes once from `output`. True if bytes went, or writing failed and they were dropped.
-  bool flush() { return wire_.watch.writable && !output_.empty() && transmit(); }
+  bool flush() { return can_write() && transmit(output_.size()); }
+  /// The same, but in a busy turn it writes what is there now at the turn's end, and schedules the
+  /// task. The next call then tells of that.
+  bool flush_soon() {
+    if (std::exchange(has_written_, false)) return true;
+    if (!can_write()) return false;
+    due_size_ = output_.size();
+    return !loop_.write_later(*this) && transmit(due_size_);
+  }
   /// Ends the outgoing direction. `output` must be empty. With TLS it may have to wait, and is then
   /// false, and to be called again.
   bool end_output();
@@ -51,14 +63,19 @@ class Stream {
 
  private:
   bool receive();
-  bool transmit();
+  [[nodiscard]] bool can_write() const { return wire_.watch.writable && !output_.empty(); }
+  bool transmit(std::size_t most);
+  void run() override;
 
+  EventLoop& loop_;
   Wire wire_;
   std::unique_ptr<TlsSession> tls_;
   Buffer input_;
   Buffer output_;
   std::uint64_t received_ = 0;
   std::uint64_t sent_ = 0;
+  std::size_t due_size_ = 0;
+  bool has_written_ = false;
   bool ended_ = false;
   bool output_ended_ = false;
 };

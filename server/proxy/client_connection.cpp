@@ -78,7 +78,7 @@ bool ClientConnection::step() {
       return true;
     }
     case State::ending:
-      return stream_.flush() || end();
+      return stream_.flush_soon() || end();
     case State::lingering:
       return linger();
     case State::over:

@@ -30,6 +30,7 @@ Exchange::Exchange(WorkerContext& context, Task& task, Stream& client, std::stri
 }
 
 Exchange::~Exchange() {
+  if (call_ && call_->under_way()) admission_.note_started();
   if (tunnel_) settle_by_reply();
   // It borrows from the route.
   attempts_.reset();
@@ -38,7 +39,7 @@ Exchange::~Exchange() {
 
 bool Exchange::flush() {
   if (orphaned_) client_.output().clear();
-  return !admission_.is_finishing() && client_.flush();
+  return !admission_.is_finishing() && client_.flush_soon();
 }
 
 bool Exchange::outlive_client() {

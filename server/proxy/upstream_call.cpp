@@ -23,7 +23,7 @@ UpstreamCall::UpstreamCall(WorkerContext& context, Task& task, const Upstream& u
 bool UpstreamCall::send() {
   if (failure_) return false;
   if (!connection_) return connect();
-  if (!stream().flush()) return false;
+  if (!stream().flush_soon()) return false;
   has_sent_ |= under_way();
   if (!under_way()) recover();
   return true;

@@ -22,7 +22,7 @@ class ServiceCall final : public RequestHandler {
   ~ServiceCall() override;
 
   bool advance() override;
-  bool flush() override { return client_.flush(); }
+  bool flush() override { return client_.flush_soon(); }
   bool outlive_client() override { return false; }
   void check_deadlines() override;
   [[nodiscard]] std::optional<Ending> ending() const override { return ending_; }
