@@ -56,8 +56,9 @@ int run(const ExplainArguments& arguments) {
   check_peer(arguments);
   const CurlRequest given(arguments.request);
   Rules rules = read_rules(arguments.rules);
-  // The log is the server's, and need not be ours to create.
+  // The log and the state file are the server's, and need not be ours to create.
   rules.decision_log.reset();
+  if (rules.store) rules.store->file.reset();
   Engine engine;
   engine.load(rules);
 

@@ -61,6 +61,13 @@ struct Engine::Impl {
     ruleset = std::make_shared<Ruleset>(Rules{}, std::make_shared<Context>(base, nullptr), nullptr);
   }
 
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+  /// Guards may keep the store open until the process ends.
+  ~Impl() {
+    if (context) detail::save_state(*context->runtime->store);
+  }
+
   [[nodiscard]] std::shared_ptr<const Ruleset> in_force() const {
     const std::lock_guard lock(ruleset_lock);
     return ruleset;

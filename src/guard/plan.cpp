@@ -9,6 +9,7 @@
 #include "rules/identity.hpp"
 #include "rules/overrides.hpp"
 #include "rules/shard.hpp"
+#include "store/open.hpp"
 #include "text/duration.hpp"
 
 namespace sluice::detail {
@@ -114,7 +115,8 @@ void plan_limits(Plan& plan, const std::vector<Limit>& limits) {
 
 void plan_signature(Plan& plan, const Signature& signature) {
   Store& store = *plan.runtime().store;
-  const Verifier& verifier = plan.verifier.emplace(signature, plan.context->apps);
+  const Verifier& verifier =
+      plan.verifier.emplace(signature, plan.context->apps, nonce_watch_of(store));
   // A nonce is spent for every policy, since not every scheme signs the path.
   // No policy's name holds a line break, so these accounts are no policy's.
   plan.once = verifier.redelivers()

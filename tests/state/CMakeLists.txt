@@ -1,5 +1,5 @@
 sluice_test(state CONCURRENT
-  SOURCES disk_test.cpp failing_store_test.cpp restart_test.cpp settings_test.cpp shard_test.cpp
+  SOURCES crash_test.cpp disk_test.cpp failing_store_test.cpp restart_test.cpp settings_test.cpp shard_test.cpp
   LIBRARIES sluice_test_support)
 target_compile_definitions(state_test PRIVATE SLUICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

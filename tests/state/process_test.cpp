@@ -112,6 +112,27 @@ TEST_F(Restarted, AKillKeepsWhatWasSaved) {
   EXPECT_THAT(proxy->err(), HasSubstr("did not stop cleanly"));
 }
 
+TEST_F(Restarted, AKillLetsNoSignaturePassTwice) {
+  write_rules("{ save_every: 1h }");
+  start();
+  const std::string past = signed_headers(-1min);
+  const std::string future = signed_headers(5min);
+  EXPECT_EQ(status_of("GET /signed", past), 200);
+  restart(SIGKILL);
+  EXPECT_EQ(status_of("GET /signed", past), 401);
+  EXPECT_EQ(status_of("GET /signed", signed_headers(0s)), 200);
+  EXPECT_EQ(status_of("GET /signed", future), 200);
+  restart(SIGKILL);
+  EXPECT_EQ(status_of("GET /signed", future), 401);
+}
+
+TEST_F(Restarted, OtherCommandsLeaveItAlone) {
+  write_rules("{ file: state/named.state }");
+  EXPECT_EQ(ChildProcess({SLUICE_COMMAND, "check", rules}).wait(), 0);
+  EXPECT_EQ(ChildProcess({SLUICE_COMMAND, "explain", rules, "/sms"}).wait(), 0);
+  EXPECT_FALSE(fs::exists(state));
+}
+
 TEST_F(Restarted, ASecondProcessIsTurnedAway) {
   write_rules("memory");
   start();
