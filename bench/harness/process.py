@@ -109,7 +109,11 @@ class Stage(ExitStack):
                 bufsize=0,
                 cwd=self.directory,
                 # Debian keeps nginx and HAProxy off an ordinary user's path.
-                env={**os.environ, "PATH": f"{os.environ['PATH']}:/usr/sbin"},
+                env={
+                    **os.environ,
+                    "PATH": f"{os.environ['PATH']}:/usr/sbin",
+                    "STATE_DIRECTORY": tempfile.mkdtemp(dir=self.directory),
+                },
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -111,6 +111,9 @@ class [[nodiscard]] Permit {
   [[nodiscard]] std::int64_t fence() const { return fence_; }
   /// Whether the lock may now be another's, so that the work should stop. Asks the store nothing.
   [[nodiscard]] bool lost() const;
+  /// How long until `lost`, if no further renewal reaches the store. `Duration::max()` without a
+  /// lock.
+  [[nodiscard]] Duration held_for() const;
 
   /// Whether it still holds a claim, a place, or permits that depend on the outcome.
   [[nodiscard]] bool needs_finish() const;

@@ -75,7 +75,7 @@ OrFault<Duration> Leases::open(const std::string& id, Held held, Duration term,
       lock ? now + detail::to_micros(lock->max_hold) : std::numeric_limits<Micros>::max();
   entry.lapses_at = now + entry.term;
   schedule_check(id, entry);
-  return detail::as_duration(std::min(entry.assured, entry.ends_at - now));
+  return assurance(entry, now);
 }
 
 OrFault<Duration> Leases::renew(const std::string& id) {
@@ -86,7 +86,12 @@ OrFault<Duration> Leases::renew(const std::string& id) {
   const Micros now = scheduler_.now();
   if (now >= entry.ends_at || entry.held->permit.lost()) return LeaseFault::lost;
   entry.lapses_at = now + entry.term;
-  return detail::as_duration(std::min(entry.assured, entry.ends_at - now));
+  return assurance(entry, now);
+}
+
+Duration Leases::assurance(const Entry& entry, Micros now) {
+  return std::min(detail::as_duration(std::min(entry.assured, entry.ends_at - now)),
+                  entry.held->permit.held_for());
 }
 
 OrFault<Held> Leases::take(const std::string& id) {

@@ -93,6 +93,8 @@ class Leases : public std::enable_shared_from_this<Leases> {
 
   // These are called with the mutex held.
   [[nodiscard]] OrFault<Entries::iterator> find_open(const std::string& id);
+  /// How long its holder can count on it.
+  [[nodiscard]] static Duration assurance(const Entry& entry, Micros now);
   void schedule_check(const std::string& id, Entry& entry);
   std::optional<Held> remove(Entries::iterator entry);
 

@@ -10,8 +10,6 @@
 
 #include "guard/plan.hpp"
 #include "guard/ruleset.hpp"
-#include "metrics/log_settings.hpp"
-#include "rules/field_check.hpp"
 #include "rules/validate.hpp"
 #include "store/open.hpp"
 #include "thread/spin_lock.hpp"
@@ -129,9 +127,7 @@ Mutex Engine::mutex(std::string_view name, const MutexOptions& options) {
 
 Guard Engine::guard(std::string_view name) const {
   const std::shared_ptr<const Ruleset> rules = impl_->in_force();
-  for (const Ruleset::Entry& entry : rules->policies) {
-    if (entry.plan->name == name) return Guard(entry.plan);
-  }
+  if (const Ruleset::Entry* entry = rules->find(name)) return Guard(entry->plan);
   throw ConfigError("policies",
                     fmt::format("there is no policy \"{}\"; load rules that declare it", name));
 }
@@ -139,8 +135,6 @@ Guard Engine::guard(std::string_view name) const {
 void Engine::load(const Rules& rules) {
   const std::lock_guard lock(impl_->mutex);
   detail::validate(rules, impl_->base);
-  if (rules.decision_log)
-    detail::within("decision_log", [&] { detail::validate(*rules.decision_log); });
   EngineOptions options = detail::overlay(impl_->base, rules);
   std::shared_ptr<const Ruleset> compiled =
       std::make_shared<Ruleset>(rules, impl_->make_context(options), impl_->in_force().get());

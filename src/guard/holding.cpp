@@ -47,6 +47,12 @@ HoldingPtr Holding::begin(Runtime& runtime, Order&& order, Micros asked_at) {
 
 void Holding::hand_over() { exceptions_ = needs_finish_ ? std::uncaught_exceptions() : 0; }
 
+Duration Holding::held_for() const {
+  const Micros until = held_until_;
+  if (until == std::numeric_limits<Micros>::max()) return Duration::max();
+  return lost() ? Duration() : as_duration(std::max<Micros>(until - runtime_.scheduler.now(), 0));
+}
+
 bool Holding::lost() const {
   if (held_until_ != std::numeric_limits<Micros>::max() && runtime_.scheduler.now() >= held_until_)
     lost_ = true;

@@ -42,6 +42,7 @@ class Holding : public std::enable_shared_from_this<Holding> {
   /// Whether any outcome but `not_started` has something to settle.
   [[nodiscard]] bool needs_finish() const { return needs_finish_; }
   [[nodiscard]] bool lost() const;
+  [[nodiscard]] Duration held_for() const;
   /// Notes that the caller's work begins.
   void hand_over();
 

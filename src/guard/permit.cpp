@@ -10,6 +10,11 @@ void detail::Abandon::operator()(Holding* holding) const { holding->abandon(); }
 
 bool Permit::lost() const { return holding_ ? holding_->lost() : lost_at_finish_; }
 
+Duration Permit::held_for() const {
+  if (holding_) return holding_->held_for();
+  return fence_ != 0 ? Duration() : Duration::max();
+}
+
 bool Permit::needs_finish() const { return holding_ && holding_->needs_finish(); }
 
 detail::HoldingPtr Permit::take_holding() {

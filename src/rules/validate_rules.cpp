@@ -5,6 +5,7 @@
 
 #include "key/expression.hpp"
 #include "key/settings.hpp"
+#include "metrics/log_settings.hpp"
 #include "rules/address.hpp"
 #include "rules/field_check.hpp"
 #include "rules/keys_of.hpp"
@@ -75,6 +76,7 @@ void validate_settings(const Rules& rules, const EngineOptions& options) {
   for (std::size_t i = 0; i < rules.cors_origins.size(); ++i) {
     within(item_of("cors_origins", i), [&] { validate_origin(rules.cors_origins[i]); });
   }
+  if (rules.decision_log) within("decision_log", [&] { validate(*rules.decision_log); });
   within("timeouts", [&] { validate_timeouts(rules.timeouts); });
 }
 

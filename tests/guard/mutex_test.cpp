@@ -110,6 +110,20 @@ TEST_F(Locks, HaveABoundedLineOfWaiters) {
   EXPECT_EQ(refused, 5);
 }
 
+TEST(APermit, IsHeldOnlyForWhatTheStoreHasConfirmed) {
+  const auto clock = std::make_shared<ManualClock>();
+  const auto store = std::make_shared<FailingStore>();
+  Engine engine({.store = {.stand_in = store}, .clock = clock, .log = [](auto...) {}});
+  EXPECT_EQ(engine.guard("plain", {.limits = {{.key = "global"}}}).admit({}).held_for(),
+            Duration::max());
+  const Permit permit = engine.guard("locked", {.lock = Lock{.lease = 30s}}).admit({});
+  store->fail();
+  clock->advance(29s);
+  EXPECT_EQ(permit.held_for(), 1s);
+  clock->advance(1s);
+  EXPECT_EQ(permit.held_for(), 0s);
+}
+
 TEST(Run, KeepsAStringForDuplicatesAndFreesTheKeyOnAnException) {
   const Guard guard = Engine().guard(
       "pay", {.idempotent = Idempotent{.window = 1h, .replay = true}, .lock = Lock{}});

@@ -51,7 +51,8 @@ TEST(Mistakes, UnknownFieldsGetTheNearestName) {
   expect_mistake(limited("{ cuont: 5 }"), 6, "did you mean 'count'?");
   expect_mistake(limited("key: ip\n        Per: 1m"), 7, "did you mean 'per'?");
   expect_mistake(with("trustedProxies: []"), 2, "did you mean 'trusted_proxies'?");
-  expect_mistake(with("limits: []"), 2, "check its indentation, or use one of listen, upstream");
+  expect_mistake(with("limits: []"), 2,
+                 "check its indentation, or use one of listen, tls, upstream");
   expect_mistake(limited("{ algorithm: token-bucket }"), 6, "did you mean 'token_bucket'?");
   expect_mistake(limited("{ on_missing: ignore }"), 6, "use one of per_address, shared");
   expect_mistake(with("refusal: { codes: { limit: 1 } }"), 2, "did you mean 'limited'?");

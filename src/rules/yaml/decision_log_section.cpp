@@ -1,6 +1,3 @@
-#include <sluice/error.hpp>
-
-#include "metrics/log_settings.hpp"
 #include "rules/yaml/sections.hpp"
 
 namespace sluice::detail::yaml {
@@ -25,11 +22,6 @@ void read(const Value& value, DecisionLog& out) {
                          {"max_size", out.max_size, read_size},
                          {"keep_segments", out.keep_segments},
                      });
-  try {
-    validate(out);
-  } catch (const ConfigError& error) {
-    value.fail(error.where() + ": " + error.problem());
-  }
 }
 
 }  // namespace sluice::detail::yaml
