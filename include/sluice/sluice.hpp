@@ -1,9 +1,13 @@
 #pragma once
 
 #include <sluice/answer.hpp>
+#include <sluice/board.hpp>
 #include <sluice/call.hpp>
+#include <sluice/callers.hpp>
+#include <sluice/checkpoint.hpp>
 #include <sluice/claims.hpp>
 #include <sluice/clock.hpp>
+#include <sluice/decision_log.hpp>
 #include <sluice/defer.hpp>
 #include <sluice/dependency.hpp>
 #include <sluice/engine.hpp>
@@ -14,12 +18,14 @@
 #include <sluice/limiter.hpp>
 #include <sluice/log.hpp>
 #include <sluice/method.hpp>
+#include <sluice/metrics.hpp>
 #include <sluice/mutex.hpp>
 #include <sluice/outbound.hpp>
 #include <sluice/permit.hpp>
 #include <sluice/policy.hpp>
 #include <sluice/resilience.hpp>
 #include <sluice/route.hpp>
+#include <sluice/rule_text.hpp>
 #include <sluice/rules.hpp>
 #include <sluice/signature.hpp>
 #include <sluice/signer.hpp>

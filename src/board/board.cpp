@@ -6,8 +6,8 @@
 #include <sluice/board.hpp>
 
 #include "board/script.hpp"
-#include "defer/script_runner.hpp"
 #include "store/redis/keys.hpp"
+#include "store/redis/script_runner.hpp"
 
 namespace sluice {
 namespace {

@@ -1,1 +1,1 @@
-target_sources(sluice PRIVATE callers.cpp description.cpp locks.cpp survey.cpp ../store/shared/corrections.cpp)
+target_sources(sluice PRIVATE callers.cpp description.cpp locks.cpp survey.cpp)

@@ -4,5 +4,5 @@ configure_file(script.cpp.in script.cpp @ONLY)
 
 target_sources(sluice PRIVATE
   ${CMAKE_CURRENT_BINARY_DIR}/script.cpp
-  backlog.cpp courier.cpp deferred_calls.cpp deferrer.cpp limit_keys.cpp script_runner.cpp
+  backlog.cpp courier.cpp deferred_calls.cpp deferrer.cpp limit_keys.cpp
   seal.cpp stored_call.cpp)

@@ -5,7 +5,7 @@
 
 #include <sluice/defer.hpp>
 
-#include "defer/script_runner.hpp"
+#include "store/redis/script_runner.hpp"
 
 namespace sluice::detail {
 

@@ -181,8 +181,8 @@ Need Admission::answer_by_limits() {
   bool is_firm = false;
   for (std::size_t i = 0; i < charges.size(); ++i) {
     if (!vetoes(charges[i])) continue;
-    is_firm |=
-        order_.charges[i].meters == nullptr || order_.charges[i].limit->given.counts != Counts::all;
+    is_firm |= is_banned(charges[i].reading) || order_.charges[i].meters == nullptr ||
+               order_.charges[i].limit->given.counts != Counts::all;
     const Micros needed = wait(charges[i].meter->spec().rule, charges[i].reading, charges[i].cost);
     if (needed <= longest) continue;
     longest = needed;

@@ -199,6 +199,7 @@ TEST(ManualBan, GivesATrueRetryAfterAndIsNeverShortened) {
     const Permit refused = shop.admit("p", {.user = "42"});
     EXPECT_EQ(refused.rejection().retry_after, 10min);
     EXPECT_EQ(refused.quota()->remaining, 0);
+    EXPECT_FALSE(refused.rejection().trigger) << "a fallback would answer for the ban";
     clock->advance(10min);
     EXPECT_EQ(shop.passes("p", {.user = "42"}), 1);
 

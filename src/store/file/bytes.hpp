@@ -65,7 +65,7 @@ class Decoder {
 
   template <std::integral Number>
   [[nodiscard]] Number get() {
-    Number number;
+    Number number{};
     get_raw(sizeof number).copy(reinterpret_cast<char*>(&number), sizeof number);
     return number;
   }

@@ -77,19 +77,20 @@ std::shared_ptr<const File> StateKeeper::wait_for_lock() {
 
 void StateKeeper::restore() {
   const std::shared_ptr<const File> lock = wait_for_lock();
-  const std::optional<Micros> latest_date = lock ? NonceWatch::latest_date_in(*lock) : std::nullopt;
+  const std::optional<Micros> noted = lock ? NonceWatch::latest_date_in(*lock) : std::nullopt;
+  const Micros latest_date = noted.value_or(0);
   const bool had_file = is_present(file_.path());
   const std::optional<StateHeader> header = had_file ? load() : std::nullopt;
   owns_file_ = header.has_value();
   compacted_at_ = core_.time.now();
 
   NonceLoss loss = header ? header->loss : NonceLoss{};
-  if (latest_date.value_or(0) > 0) {
-    loss.dated_until = std::max(loss.dated_until, *latest_date);
+  if (latest_date > 0) {
+    loss.dated_until = std::max(loss.dated_until, latest_date);
     loss.noticed_at = core_.time.now();
   }
   // Without the lock, the last process may have been as unable to say that it had started.
-  if (had_file && !(header && lock && (header->is_final || latest_date))) {
+  if (had_file && !(header && lock && (header->is_final || noted))) {
     const Micros by_header = header ? header->moment.wall + core_.time.now() - header->time : 0;
     loss.accepted_until =
         std::max({loss.accepted_until, Moment::now(core_.clock.get()).wall, by_header});
@@ -98,7 +99,7 @@ void StateKeeper::restore() {
   nonces_.begin(loss);
   if (!attempt([this] { write(Occasion::start); }) && lock) {
     // The loss is not in the header, so the lock file must go on telling of it.
-    nonces_.accept(latest_date.value_or(0));
+    nonces_.accept(latest_date);
     nonces_.keep_in(lock);
   }
 }

@@ -5,14 +5,13 @@
 #include <chrono>
 
 #include <fmt/format.h>
-#include <openssl/err.h>
-#include <openssl/ssl.h>
 #include <sluice/error.hpp>
 
 #include "rules/address.hpp"
 #include "rules/field_check.hpp"
 #include "text/ascii.hpp"
 #include "text/percent.hpp"
+#include "tls/context.hpp"
 
 namespace sluice::detail::redis {
 namespace {
@@ -79,32 +78,11 @@ std::string parse_url(std::string_view url, Settings& settings) {
   return scheme;
 }
 
-std::shared_ptr<SSL_CTX> make_tls(const StoreOptions& options) {
-  std::shared_ptr<SSL_CTX> tls(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
-  const auto require = [](const char* field, const std::string& file, int loaded,
-                          std::string_view wanted) {
-    ERR_clear_error();
-    if (loaded != 1)
-      throw ConfigError(
-          field, fmt::format("cannot use {}; give a readable PEM file with {}", file, wanted));
-  };
-  SSL_CTX_set_min_proto_version(tls.get(), TLS1_2_VERSION);
-  SSL_CTX_set_verify(tls.get(), SSL_VERIFY_PEER, nullptr);
-  if (options.ca_file.empty()) {
-    SSL_CTX_set_default_verify_paths(tls.get());
-  } else {
-    require("ca_file", options.ca_file,
-            SSL_CTX_load_verify_file(tls.get(), options.ca_file.c_str()),
-            "the authority's certificate");
-  }
-  if (options.cert_file.empty() && options.key_file.empty()) return tls;
-  const std::string& key_file = options.key_file.empty() ? options.cert_file : options.key_file;
-  require("cert_file", options.cert_file,
-          SSL_CTX_use_certificate_chain_file(tls.get(), options.cert_file.c_str()),
-          "the client's certificate");
-  require("key_file", key_file,
-          SSL_CTX_use_PrivateKey_file(tls.get(), key_file.c_str(), SSL_FILETYPE_PEM),
-          "that certificate's key");
+TlsContext make_tls(const StoreOptions& options) {
+  TlsContext tls = client_tls(options.ca_file);
+  if (!options.cert_file.empty() || !options.key_file.empty())
+    present_certificate(tls, options.cert_file,
+                        options.key_file.empty() ? options.cert_file : options.key_file);
   return tls;
 }
 

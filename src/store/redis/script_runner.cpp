@@ -1,4 +1,4 @@
-#include "defer/script_runner.hpp"
+#include "store/redis/script_runner.hpp"
 
 #include <charconv>
 
