@@ -11,11 +11,12 @@ import importlib
 import pkgutil
 import signal
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 
 import suites
-from harness import report
+from harness import report, target_plot
 from harness.rounds import measure, select
 from harness.suite import BUILD, Failure, Settings, Table
 
@@ -44,15 +45,15 @@ def parse_arguments(known: dict[str, ModuleType]) -> argparse.Namespace:
         help="run the rows whose 'workload side' holds TEXT, and their peers; may be repeated",
     )
     parser.add_argument(
-        "--plot",
+        "--plots",
         type=Path,
-        default=BUILD / "overload.svg",
-        metavar="PATH",
-        help="where overload draws, from the project's root (default build/overload.svg)",
+        default=BUILD,
+        metavar="DIR",
+        help="where targets.svg and overload.svg go, from the project's root (default build)",
     )
     arguments = parser.parse_args()
-    if arguments.plot.is_dir() or not arguments.plot.parent.is_dir():
-        parser.error("--plot must name a file in a directory that exists")
+    if not arguments.plots.is_dir():
+        parser.error("--plots must name a directory that exists")
     if arguments.rounds is None:
         arguments.rounds = 1 if arguments.quick else 3
     if arguments.seconds is None:
@@ -65,22 +66,33 @@ def parse_arguments(known: dict[str, ModuleType]) -> argparse.Namespace:
     return arguments
 
 
+def run_suite(tables: Sequence[Table], settings: Settings) -> list[report.Result]:
+    """Prints its tables, and returns the ratios that have a target."""
+    medians = measure(tables, 1 if all(table.once for table in tables) else settings.rounds)
+    for table in tables:
+        print(f"\n{report.markdown(table, medians)}", flush=True)
+        if table.draw:
+            print(f"\n{table.draw(medians)}", flush=True)
+    return [result for table in tables for result in report.with_targets(table, medians)]
+
+
 def main() -> None:
     known = find_suites()
     arguments = parse_arguments(known)
-    settings = Settings(arguments.rounds, arguments.seconds, arguments.plot.resolve())
-    chosen: list[list[Table]] = [
-        select(known[name].tables(settings), arguments.only) for name in arguments.suites or known
-    ]
-    if not any(chosen):
+    settings = Settings(arguments.rounds, arguments.seconds, arguments.plots.resolve())
+    chosen = {
+        name: select(known[name].tables(settings), arguments.only)
+        for name in arguments.suites or known
+    }
+    if not any(chosen.values()):
         raise Failure(f"no row's name holds {' or '.join(map(repr, arguments.only))}")
     print(report.conditions(settings), flush=True)
-    for tables in chosen:
-        medians = measure(tables, 1 if all(t.once for t in tables) else settings.rounds)
-        for table in tables:
-            print(f"\n{report.markdown(table, medians)}", flush=True)
-            if table.draw:
-                print(f"\n{table.draw(medians)}", flush=True)
+    targets = {name: run_suite(tables, settings) for name, tables in chosen.items()}
+    if sum(map(bool, targets.values())) > 1:
+        print(f"\n{report.summary([result for each in targets.values() for result in each])}")
+        plot = settings.plots / "targets.svg"
+        plot.write_text(target_plot.svg(targets))
+        print(f"\nThe plot is {plot}.")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ class Skipped(Exception):
 class Settings:
     rounds: int
     seconds: float
-    plot: Path
+    plots: Path
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
--- For wrk. Arguments: a whole request, and the mark in it that stands for the caller's number.
-local callers = 10000
-local requests, last = {}, 0
+-- For wrk. Arguments: a file with a whole request, the mark in it that stands for the caller's
+-- number, and how many callers there are.
+local requests, last, callers = {}, 0, 0
 
 function init(args)
+  local text = assert(io.open(args[1], "rb")):read("*a")
+  callers = tonumber(args[3])
   for caller = 1, callers do
     local place = math.random(caller)
     requests[caller] = requests[place]
-    requests[place] = args[1]:gsub(args[2], ("%08d"):format(caller))
+    requests[place] = text:gsub(args[2], ("%08d"):format(caller))
   end
   print("ready")
   io.flush()

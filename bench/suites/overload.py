@@ -65,8 +65,9 @@ def draw(settings: Settings, rows: Mapping[tuple[str, int], Row], got: Mapping[R
         panel("Goodput: replies in time, a second", GOODPUT, CAPACITY + 50),
         panel(f"p99 in ms; callers give up at {DEADLINE_MS}", P99, DEADLINE_MS),
     ]
-    settings.plot.write_text(plot.svg(title, "Offered load, in times capacity", LOADS, panels))
-    return f"The plot is {settings.plot}."
+    path = settings.plots / "overload.svg"
+    path.write_text(plot.svg(title, "Offered load, in times capacity", LOADS, panels))
+    return f"The plot is {path}."
 
 
 def tables(settings: Settings) -> list[Table]:

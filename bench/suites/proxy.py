@@ -13,6 +13,8 @@ import http.client
 import json
 import signal
 import socket
+import ssl
+import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +31,7 @@ RATE = Metric("thousands", "thousand/s", more_is_better=True)
 
 FEW, PLENTY = 2, 1_000_000_000
 WARM_UP_SECONDS = 0.15
+DOWNLOAD_BYTES = 10_000_000
 CALLER = "########"
 """Stands in a request for the caller's eight digits."""
 
@@ -42,6 +45,11 @@ class Workload:
     refuses: bool = False
     on_redis: bool = False
     script: Path = FILES / "load.lua"
+    callers: int = 10_000
+    connections: int = 64
+    reconnects: bool = False
+    """Whether each request has a connection of its own."""
+    tls: bool = False
 
     def request(self) -> str:
         head = [
@@ -54,6 +62,8 @@ class Workload:
             head += ["Content-Type: application/json", f"Content-Length: {len(self.body)}"]
         else:
             head += [f"X-User-Id: u-{CALLER}"]
+        if self.reconnects:
+            head += ["Connection: close"]
         return "\r\n".join([*head, "", self.body])
 
 
@@ -78,6 +88,8 @@ class Side:
     configuration: str
     script: str = "one_script"
     """How sms.lua calls Redis."""
+    more: str = ""
+    """Goes at the end of Sluice's rule file, whose last field is `policies`."""
 
 
 SLUICE = Side("Sluice", "sluice.yaml")
@@ -96,9 +108,20 @@ def command(configuration: Path) -> list[str | Path]:
     return ["nginx", "-e", "stderr", "-p", configuration.parent, "-c", configuration, "-g", alone]
 
 
+def make_certificate(stage: Stage) -> Path:
+    """One file with the key and the certificate."""
+    path = stage.directory / "certificate.pem"
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "-"]
+    names = ["-subj", "/CN=bench", "-addext", f"subjectAltName=IP:{LOOPBACK}"]
+    made = subprocess.run(["openssl", "req", "-x509", *key, *names], capture_output=True, check=True)
+    path.write_bytes(made.stdout)
+    return path
+
+
 def start_upstream(stage: Stage) -> int:
     """Returns the port of a service that answers at once."""
     port = free_port()
+    (stage.directory / "download").write_bytes(b"from the upstream".ljust(DOWNLOAD_BYTES))
     stub = stage.render(FILES / "upstream.conf", {"files": FILES, "upstream": port})
     stage.start(command(stub), SECOND_CORE).await_port(port)
     return port
@@ -112,28 +135,44 @@ def serve(stage: Stage, side: Side, workload: Workload, count: int) -> tuple[int
     values |= {"store": json.dumps(store), "redis": redis.port if redis else "nil"}
 
     port = free_port()
-    values |= {"port": port, "workload": workload.path[1:], "plenty": PLENTY}
-    values |= {"count": count, "burst": count - 1, "script": side.script}
+    values |= {"port": port, "workload": workload.path.split("/")[1], "plenty": PLENTY}
+    values |= {"count": count, "burst": count - 1, "script": side.script, "more": side.more}
+    # HAProxy reads a body only as far as its buffer goes.
+    values |= {"buffer": len(workload.body) + 16384, "connections": workload.connections * 9 // 8 + 400}
+    pem = make_certificate(stage) if workload.tls else None
+    values |= {
+        "sluice_tls": f"tls: {{ cert_file: {pem}, key_file: {pem} }}" if pem else "",
+        "nginx_tls": f"ssl; ssl_certificate {pem}; ssl_certificate_key {pem}" if pem else "",
+        "haproxy_tls": f"ssl crt {pem}" if pem else "",
+    }
     worker = stage.start(command(stage.render(FILES / side.configuration, values)), FIRST_CORE)
     worker.await_port(port)
     return port, [worker, redis.process] if redis else [worker]
 
 
-def status(port: int, workload: Workload, caller: int) -> int:
-    with socket.create_connection((LOOPBACK, port), timeout=10) as connection:
-        connection.sendall(workload.request().replace(CALLER, f"{caller:08}").encode())
-        with http.client.HTTPResponse(connection) as response:
-            response.begin()
-            if response.status == 200 and b"from the upstream" not in response.read():
-                raise Failure("answered 200 without the upstream's body")
-            return response.status
+def connect(stage: Stage, port: int, workload: Workload) -> socket.socket:
+    """The stage closes it."""
+    connection = socket.create_connection((LOOPBACK, port), timeout=10)
+    if workload.tls:
+        trust = ssl.create_default_context(cafile=stage.directory / "certificate.pem")
+        connection = trust.wrap_socket(connection, server_hostname=LOOPBACK)
+    return stage.enter_context(connection)
+
+
+def status(connection: socket.socket, workload: Workload, caller: int) -> int:
+    connection.sendall(workload.request().replace(CALLER, f"{caller:08}").encode())
+    with http.client.HTTPResponse(connection) as response:
+        response.begin()
+        if response.status == 200 and b"from the upstream" not in response.read():
+            raise Failure("answered 200 without the upstream's body")
+        return response.status
 
 
 @functools.cache
 def check_limits(side: Side, workload: Workload) -> None:
     with Stage() as stage:
         port, _ = serve(stage, side, workload, FEW)
-        statuses = [status(port, workload, caller) for caller in (1, 1, 1, 2)]
+        statuses = [status(connect(stage, port, workload), workload, n) for n in (1, 1, 1, 2)]
     expected = [200, 200, 429, 429 if workload.refuses else 200]
     if statuses != expected:
         raise Failure(f"answered {statuses} to three calls and another caller's, not {expected}")
@@ -141,9 +180,12 @@ def check_limits(side: Side, workload: Workload) -> None:
 
 def load(stage: Stage, port: int, workload: Workload, seconds: float) -> Sample:
     # wrk's own clock counts whole seconds, so it is only a backstop.
-    flags = ["-t1", "-c64", f"-d{int(seconds) + 5}", "-s", str(workload.script)]
-    url = f"http://{LOOPBACK}:{port}"
-    wrk = stage.start(["wrk", *flags, url, "--", workload.request(), CALLER], SECOND_CORE)
+    flags = ["-t1", f"-c{workload.connections}", f"-d{int(seconds) + 5}", "-s", str(workload.script)]
+    url = f"{'https' if workload.tls else 'http'}://{LOOPBACK}:{port}"
+    request = stage.directory / "request"
+    request.write_bytes(workload.request().encode())
+    arguments = [str(request), CALLER, str(workload.callers)]
+    wrk = stage.start(["wrk", *flags, url, "--", *arguments], SECOND_CORE)
     wrk.read_line("ready")
     time.sleep(seconds)
     wrk.child.send_signal(signal.SIGINT)
@@ -168,19 +210,24 @@ def run(settings: Settings, side: Side, workload: Workload) -> Sample:
     }
 
 
+def contest(
+    settings: Settings, name: str, workload: Workload, target: float | None, *sides: Side
+) -> list[Row]:
+    """The last side is held against the others."""
+
+    def row(side: Side, *ratios: Ratio) -> Row:
+        return Row(name, side.name, functools.partial(run, settings, side, workload), ratios)
+
+    *peers, ours = sides
+    rows = [row(peer) for peer in peers]
+    return [*rows, row(ours, Ratio(CPU, rows, target), Ratio(P99, rows, 1 if target else None))]
+
+
 def tables(settings: Settings) -> list[Table]:
-    def contest(name: str, workload: Workload, target: float, *sides: Side) -> list[Row]:
-        def row(side: Side, *ratios: Ratio) -> Row:
-            return Row(name, side.name, functools.partial(run, settings, side, workload), ratios)
-
-        *peers, ours = sides
-        rows = [row(peer) for peer in peers]
-        return [*rows, row(ours, Ratio(CPU, rows, target), Ratio(P99, rows, 1))]
-
     rows = [
-        *contest("W1 refuse", W1, 1.05, NGINX, HAPROXY, SLUICE),
-        *contest("W2 header", W2, 1.15, NGINX, HAPROXY, SLUICE),
-        *contest("W3 JSON", W3, 1.4, NGINX_LUA, HAPROXY, SLUICE),
-        *contest("W4 Redis", W4, 2.2, NGINX_LUA, NGINX_CLASSIC, SLUICE),
+        *contest(settings, "W1 refuse", W1, 1.05, NGINX, HAPROXY, SLUICE),
+        *contest(settings, "W2 header", W2, 1.15, NGINX, HAPROXY, SLUICE),
+        *contest(settings, "W3 JSON", W3, 1.4, NGINX_LUA, HAPROXY, SLUICE),
+        *contest(settings, "W4 Redis", W4, 2.2, NGINX_LUA, NGINX_CLASSIC, SLUICE),
     ]
     return [Table("The proxy, for each request", [CPU, P99, RATE], rows)]
