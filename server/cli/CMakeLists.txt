@@ -5,8 +5,6 @@ add_library(sluice_options OBJECT
   options/setup.cpp options/store.cpp)
 sluice_own_target(sluice_options)
 target_link_libraries(sluice_options PRIVATE sluice_server CLI11::CLI11 fmt::fmt)
-# Arguments are parsed once, and optimising CLI11 takes longer than compiling it.
-target_compile_options(sluice_options PRIVATE -O0)
 
 add_executable(sluice_command
   check.cpp curl_request.cpp deferred.cpp doctor.cpp explain.cpp job.cpp lock.cpp main.cpp serve.cpp sign.cpp)
