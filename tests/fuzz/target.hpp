@@ -23,6 +23,8 @@ std::vector<Target> http_targets();
 std::vector<Target> request_targets();
 std::vector<Target> service_targets();
 std::vector<Target> file_targets();
+std::vector<Target> state_targets();
+std::vector<Target> admin_targets();
 
 /// Stops the fuzzer, which then saves the input.
 inline void require(bool holds, const char* promise) {

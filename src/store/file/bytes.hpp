@@ -24,6 +24,10 @@ class UnusableFile : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+inline void require_sound(bool is_sound) {
+  if (!is_sound) throw UnusableFile("holds what Sluice never writes");
+}
+
 class Encoder {
  public:
   using Sink = std::function<void(std::string_view)>;
@@ -72,6 +76,13 @@ class Decoder {
   template <std::integral... Numbers>
   void fill(Numbers&... numbers) {
     ((numbers = get<Numbers>()), ...);
+  }
+  /// Each is under 9,000 years in microseconds, so that sums of a few cannot overflow.
+  template <std::same_as<std::int64_t>... Times>
+  void fill_times(Times&... times) {
+    constexpr std::int64_t bound = std::int64_t{1} << 58;
+    fill(times...);
+    require_sound(((times > -bound && times < bound) && ...));
   }
   /// These two are valid until the next call.
   [[nodiscard]] std::string_view get_raw(std::size_t size) {

@@ -134,7 +134,9 @@ void StateKeeper::resume(const StateHeader& header, Decoder& body) {
                                      : std::max(header.last_fence, header.moment.wall) + downtime +
                                            to_micros(interval_);
   const Micros lag = expected_wall - moment.wall;
-  read_snapshots(body, catalog_, {header.time, core_.time.now(), lag > date_step ? lag : 0});
+  read_snapshots(
+      body, catalog_,
+      {header.time, core_.time.now(), lag > date_step ? lag : 0, file_size(file_.path())});
   catalog_.sweep(core_);
   if (header.is_final) return;
   warn(fmt::format("the last run did not stop cleanly; continuing from its last save in {}",

@@ -20,10 +20,6 @@ enum class Item : std::uint8_t { end, shard, keys };
 /// Holds the claims of the last process, so that no admission of this one can release them.
 constexpr Owner former_owner = std::numeric_limits<Owner>::max();
 
-void require_sound(bool is_sound) {
-  if (!is_sound) throw UnusableFile("holds what Sluice never writes");
-}
-
 template <class Typed>
 constexpr bool has_rules = std::derived_from<typename Typed::Value, PaceState>;
 
@@ -168,6 +164,12 @@ class TableReader {
 
   bool get_flag() { return in_.get<std::uint8_t>() != 0; }
 
+  Micros get_time() {
+    Micros time = 0;
+    in_.fill_times(time);
+    return time;
+  }
+
   void read_shard(std::size_t stripe) {
     if (get_flag()) table_.forget(stripe);
     auto& overflow = table_.overflow(stripe);
@@ -178,7 +180,8 @@ class TableReader {
 
   void read_keys(std::size_t stripe) {
     // Keys come in the order of their slots, so in a smaller array they would all collide.
-    const auto size = in_.get<std::uint32_t>();
+    const auto size =
+        std::min<std::uint64_t>(in_.get<std::uint32_t>(), when_.bytes / sizeof(Fingerprint));
     if (!table_.shard(stripe).has_room_for(size)) table_.shard(stripe).resize(size);
     for (Fingerprint key = 0; (key = in_.get<Fingerprint>()) != 0;) {
       State state{};
@@ -189,7 +192,7 @@ class TableReader {
   }
 
   void read_rules() {
-    table_.serve_period(in_.get<Micros>());
+    table_.serve_period(get_time());
     if constexpr (has_rules<Typed>) {
       std::vector<PaceRule> rules;
       for (auto left = in_.get<std::uint32_t>(); left > 0; --left) {
@@ -197,7 +200,7 @@ class TableReader {
         Micros per = 0;
         std::int64_t burst = 0;
         Micros max_wait = 0;
-        in_.fill(count, per, burst, max_wait);
+        in_.fill_times(count, per, burst, max_wait);
         require_sound(count > 0 && per > 0);
         rules.emplace_back(count, per, burst, max_wait);
       }
@@ -205,26 +208,29 @@ class TableReader {
     }
   }
 
-  void get_state(PaceState& state) { in_.fill(state.full_at, state.part, state.rule_id); }
+  void get_state(PaceState& state) {
+    state.full_at = get_time();
+    in_.fill(state.part, state.rule_id);
+  }
 
   void get_state(WarmState& state) {
     get_state(static_cast<PaceState&>(state));
-    in_.fill(state.warmth);
+    in_.fill_times(state.warmth);
   }
 
-  void get_state(BanState& state) { in_.fill(state.until, state.length); }
+  void get_state(BanState& state) { in_.fill_times(state.until, state.length); }
 
   void get_state(Cells& cells) {
     for (auto left = in_.get<std::uint32_t>(); left > 0; --left)
-      cells.push({in_.get<Micros>(), in_.get<std::uint32_t>()});
+      cells.push({get_time(), in_.get<std::uint32_t>()});
   }
 
   void get_state(RecordedClaim& claim) {
     claim.owner = former_owner;
-    in_.fill(claim.expires);
+    in_.fill_times(claim.expires);
     if (claim.expires > when_.saved_at) claim.expires += when_.date_lag;
     if (!get_flag()) return;
-    const auto taken_at = in_.get<Micros>();
+    const Micros taken_at = get_time();
     const auto fence = in_.get<std::int64_t>();
     const std::string_view text = in_.get_text();
     // A lapsed reply must not use up the room of a live one.

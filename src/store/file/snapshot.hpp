@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -37,6 +38,8 @@ struct Resumption {
   /// How far the date has been put back since `saved_at`. Signatures stay fresh for that much
   /// longer, so nonces must too.
   Micros date_lag = 0;
+  /// Of the file, which bounds the room that is made for its keys.
+  std::uint64_t bytes = 0;
 };
 
 /// Applies snapshots, oldest first, to tables that nothing else uses yet. Throws `UnusableFile`.

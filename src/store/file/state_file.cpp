@@ -23,18 +23,18 @@ std::uint32_t checksum_of(std::string_view bytes) {
   return checksum.checksum();
 }
 
-/// Gives `use` the header's numbers, in the file's order.
-void with_numbers(auto& header, const auto& use) {
-  use(header.key[0], header.key[1], header.time, header.last_fence, header.loss.dated_until,
-      header.loss.accepted_until, header.loss.noticed_at, header.moment.wall, header.moment.uptime);
+/// Gives `use` the header's times, in the file's order.
+void with_times(auto& header, const auto& use) {
+  use(header.time, header.last_fence, header.loss.dated_until, header.loss.accepted_until,
+      header.loss.noticed_at, header.moment.wall, header.moment.uptime);
 }
 
 std::string encode_header(const StateHeader& header, std::uint64_t body_size,
                           std::uint32_t body_checksum) {
   Encoder out;
   out.put_raw(state_magic);
-  out.put(state_version, body_size, body_checksum, header.is_final);
-  with_numbers(header, [&](auto... numbers) { out.put(numbers...); });
+  out.put(state_version, body_size, body_checksum, header.is_final, header.key[0], header.key[1]);
+  with_times(header, [&](auto... times) { out.put(times...); });
   out.put_raw({header.moment.boot.data(), header.moment.boot.size()});
   out.put(checksum_of(out.bytes()));
   return out.bytes();
@@ -51,7 +51,8 @@ StateHeader decode_header(const std::string& bytes, std::uint64_t& body_size,
   StateHeader header;
   in.fill(body_size, body_checksum);
   header.is_final = in.get<std::uint8_t>() != 0;
-  with_numbers(header, [&](auto&... numbers) { in.fill(numbers...); });
+  in.fill(header.key[0], header.key[1]);
+  with_times(header, [&](auto&... times) { in.fill_times(times...); });
   std::ranges::copy(in.get_raw(header.moment.boot.size()), header.moment.boot.begin());
   if (in.get<std::uint32_t>() != checksum_of(bytes.substr(0, state_header_size - 4)))
     throw UnusableFile("is damaged");
