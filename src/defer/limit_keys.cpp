@@ -57,7 +57,7 @@ std::optional<Applied> deferring_policy(const Route& route, std::string_view nam
   for (const RouteMatch& match : self.matched.matches) {
     const Plan& plan = *self.rules->policies[match.policy].plan;
     if (plan.verifier) return std::nullopt;
-    if (!found && plan.policy.defer) found = {&plan, {match.pattern, match.values}};
+    if (!found && plan.policy.defer) found = Applied{&plan, {match.pattern, match.values}};
   }
   return found && found->plan->name == name ? found : std::nullopt;
 }
