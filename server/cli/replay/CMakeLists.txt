@@ -1,0 +1,2 @@
+target_sources(sluice_command PRIVATE replay.cpp)
+target_link_libraries(sluice_command PRIVATE sluice_replay)
