@@ -1,0 +1,10 @@
+if(NOT SLUICE_SERVER)
+  return()
+endif()
+
+find_package(ZLIB REQUIRED)
+sluice_benchmark(bench_write_log write_log.cpp fmt::fmt ZLIB::ZLIB)
+sluice_benchmark(bench_usage usage.cpp)
+target_include_directories(bench_write_log PRIVATE ${PROJECT_SOURCE_DIR}/bench)
+target_include_directories(bench_usage PRIVATE ${PROJECT_SOURCE_DIR}/bench)
+add_dependencies(benchmarks bench_usage bench_write_log)
