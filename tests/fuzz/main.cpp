@@ -26,7 +26,7 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
   using namespace sluice::fuzz;
   char** const words = *argv;
   for (const auto& group : {http_targets, request_targets, service_targets, file_targets,
-                            state_targets, admin_targets}) {
+                            log_targets, state_targets, admin_targets}) {
     for (const Target& target : group()) {
       if (*argc < 3) std::puts(target.name.c_str());
       if (*argc < 3 || target.name != words[1]) continue;

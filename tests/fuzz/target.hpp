@@ -23,6 +23,7 @@ std::vector<Target> http_targets();
 std::vector<Target> request_targets();
 std::vector<Target> service_targets();
 std::vector<Target> file_targets();
+std::vector<Target> log_targets();
 std::vector<Target> state_targets();
 std::vector<Target> admin_targets();
 
