@@ -34,13 +34,17 @@ std::string_view BodyDecoder::next(std::string_view& input) {
     if (state_ == State::fixed || state_ == State::chunk_data) {
       const std::string_view piece = input.substr(0, remaining_);
       input.remove_prefix(piece.size());
-      remaining_ -= piece.size();
-      if (remaining_ == 0) state_ = state_ == State::fixed ? State::done : State::chunk_end;
+      skip(piece.size());
       return piece;
     }
     if (!take_line(input)) break;
   }
   return {};
+}
+
+void BodyDecoder::skip(std::uint64_t size) {
+  remaining_ -= size;
+  if (remaining_ == 0) state_ = state_ == State::fixed ? State::done : State::chunk_end;
 }
 
 void BodyDecoder::end_of_input(bool orderly) {

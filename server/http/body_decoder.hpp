@@ -20,6 +20,8 @@ class BodyDecoder {
   /// Consumes the front of `input`, and gives the next piece of the body from it. Empty when more
   /// input is needed, or the body is done or has failed.
   [[nodiscard]] std::string_view next(std::string_view& input);
+  /// Notes that `size` of the announced bytes went on without passing through `next`.
+  void skip(std::uint64_t size);
   /// No more input will come. Only an `orderly` end completes a body that runs until the close.
   void end_of_input(bool orderly);
 

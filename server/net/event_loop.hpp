@@ -8,6 +8,7 @@
 #include <boost/intrusive/list.hpp>
 
 #include "net/descriptor.hpp"
+#include "net/pipe.hpp"
 
 namespace sluice::server {
 
@@ -58,6 +59,8 @@ class EventLoop {
   }
   /// Waits until some tasks are due, and runs them. All readiness is noted before any runs.
   void turn();
+  /// For any task to use, and to leave empty.
+  [[nodiscard]] const Pipe& pipe() const { return pipe_; }
 
  private:
   friend class Alarm;
@@ -69,6 +72,7 @@ class EventLoop {
   void ring_alarms();
 
   Descriptor epoll_;
+  Pipe pipe_;
   LinkedList<Task> due_;
   LinkedList<Task> writers_;
   bool is_busy_ = false;

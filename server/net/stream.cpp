@@ -34,6 +34,22 @@ bool Stream::receive() {
   return size.has_value();
 }
 
+std::optional<std::size_t> Stream::splice_to(Stream& to, std::uint64_t most) {
+  const Pipe& pipe = loop_.pipe();
+  // Taken first, since nothing may throw while the pipe holds one connection's bytes.
+  const std::span<char> room = to.output_.spare(Pipe::capacity);
+  const std::optional<std::size_t> size =
+      wire_.read_into(pipe.in, std::min<std::uint64_t>(most, room.size()));
+  ended_ = size == 0;
+  const std::size_t read = size.value_or(0);
+  const std::size_t sent = read > 0 ? to.wire_.write_from(pipe.out, read).value_or(0) : 0;
+  received_ += read;
+  to.sent_ += sent;
+  if (sent < read) pipe.empty_into(room.first(read - sent));
+  to.output_.commit(read - sent);
+  return size;
+}
+
 void Stream::run() {
   has_written_ = can_write() && transmit(due_size_);
   if (has_written_) loop_.schedule(*wire_.watch.task);

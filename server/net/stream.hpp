@@ -41,6 +41,15 @@ class Stream final : private Task {
     due_size_ = output_.size();
     return !loop_.write_later(*this) && transmit(due_size_);
   }
+  /// Whether both streams are plain and have nothing queued, and `to` has room.
+  [[nodiscard]] bool can_splice_to(const Stream& to) const {
+    return !tls_ && !ended_ && input_.empty() && !to.tls_ && to.output_.empty() &&
+           to.wire_.watch.writable;
+  }
+  /// Reads up to `most` bytes and writes them to `to`, within the kernel. Those that it does not
+  /// take at once go to its `output`. Gives how many were read: zero at the end, or nothing if it
+  /// must wait. The thread must block SIGPIPE.
+  std::optional<std::size_t> splice_to(Stream& to, std::uint64_t most);
   /// Ends the outgoing direction. `output` must be empty. With TLS it may have to wait, and is then
   /// false, and to be called again.
   bool end_output();

@@ -1,5 +1,6 @@
 #include "net/wire.hpp"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -39,6 +40,18 @@ std::optional<std::size_t> Wire::write(std::string_view bytes) {
   if (size < 0) return wait_or_fail(*this, watch.writable);
   watch.writable = std::cmp_equal(size, bytes.size());
   return size;
+}
+
+std::optional<std::size_t> Wire::read_into(const Descriptor& pipe, std::size_t most) {
+  if (!watch.readable) return std::nullopt;
+  // A short one proves nothing, since the pipe may have been what was full.
+  const ssize_t size = splice(socket.get(), nullptr, pipe.get(), nullptr, most, SPLICE_F_NONBLOCK);
+  return size < 0 ? wait_or_fail(*this, watch.readable) : size;
+}
+
+std::optional<std::size_t> Wire::write_from(const Descriptor& pipe, std::size_t most) {
+  const ssize_t size = splice(pipe.get(), nullptr, socket.get(), nullptr, most, SPLICE_F_NONBLOCK);
+  return size < 0 ? wait_or_fail(*this, watch.writable) : size;
 }
 
 }  // namespace sluice::server

@@ -18,6 +18,9 @@ struct Wire {
   // Each gives the bytes that it moved, zero at the end or on an error, or nothing if it must wait.
   std::optional<std::size_t> read(std::span<char> room);
   std::optional<std::size_t> write(std::string_view bytes);
+  /// As `read` and `write`, but to and from a pipe.
+  std::optional<std::size_t> read_into(const Descriptor& pipe, std::size_t most);
+  std::optional<std::size_t> write_from(const Descriptor& pipe, std::size_t most);
 
   void fail(int number) {
     if (error == 0) error = number;

@@ -1,5 +1,6 @@
 #include "proxy/worker.hpp"
 
+#include <csignal>
 #include <utility>
 
 namespace sluice::server {
@@ -34,6 +35,12 @@ void Worker::stop() {
 
 void Worker::run() {
   current = this;
+  // `splice` has no MSG_NOSIGNAL.
+  sigset_t broken_pipe;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
+
   const auto is_drained = [this] {
     return context_.draining && connections_.empty() && context_.settlements.use_count() == 1;
   };

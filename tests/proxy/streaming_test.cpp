@@ -64,6 +64,36 @@ TEST_F(Wire, StreamsBothWaysAtOnce) {
   EXPECT_TRUE(reply.body == data);
 }
 
+TEST_F(Wire, KeepsLongBodiesApartAndEndsEachAtItsLength) {
+  const auto numbers = [](int first) {
+    std::string data;
+    for (int i = first; data.size() < 4 << 20; ++i) data += std::to_string(i);
+    return data;
+  };
+  const std::string upload = numbers(0);
+  const std::string download = numbers(5'000'000);
+  const auto length = [](const std::string& body) {
+    return "Content-Length: " + std::to_string(body.size()) + "\r\n";
+  };
+  Socket upstream = forward(request_text("PUT /", length(upload)));
+  const std::jthread uploader([&] { client.send(upload + request_text("GET /next")); });
+  const std::jthread downloader(
+      [&] { upstream.send("HTTP/1.1 200 OK\r\n" + length(download) + "\r\n" + download); });
+  const std::jthread receiver([&] { EXPECT_TRUE(upstream.read(upload.size()) == upload); });
+  EXPECT_TRUE(read_message(client).body == download);
+}
+
+TEST_F(Wire, ShowsALongReplyThatBreaksOffAsTruncated) {
+  Socket upstream = forward(request_text("GET /"));
+  upstream.send("HTTP/1.1 200 OK\r\n" + std::string(endless) + "\r\n");
+  HttpMessage reply = read_head(client);
+  upstream.send("abc");
+  upstream.close();
+  read_body(client, reply);
+  EXPECT_EQ(reply.body, "abc");
+  EXPECT_FALSE(reply.complete);
+}
+
 TEST_F(Wire, PassesARefusalThatComesDuringTheUpload) {
   Socket upstream = forward(request_text("PUT /", endless));
   fill_up(client);
