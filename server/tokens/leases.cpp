@@ -18,19 +18,28 @@
 namespace sluice::server::tokens {
 namespace {
 
-std::string unguessable_id(std::string_view prefix) {
+constexpr std::size_t secret_digits = 32;
+
+std::string unguessable_id(std::string_view node) {
   std::array<std::uint64_t, 2> bits{};
   checked(getentropy(bits.data(), sizeof bits), "getentropy");
-  return fmt::format(FMT_COMPILE("{}{:016x}{:016x}"), prefix, bits[0], bits[1]);
+  return fmt::format(FMT_COMPILE("{}-{:016x}{:016x}"), node, bits[0], bits[1]);
 }
 
 }  // namespace
 
 Leases::Leases(std::shared_ptr<const Clock> clock, std::size_t most)
-    : most_(most), process_(detail::random_id() + "-"), scheduler_(std::move(clock)) {}
+    : most_(most), node_(detail::random_id()), scheduler_(std::move(clock)) {}
+
+std::optional<std::string_view> Leases::other_node_of(std::string_view id) const {
+  const std::string_view node = id.substr(0, id.find_first_not_of("0123456789abcdef"));
+  if (node.size() != node_.size() || node == node_ || id.size() != node.size() + 1 + secret_digits)
+    return std::nullopt;
+  return node;
+}
 
 OrFault<Leases::Place> Leases::reserve(std::string_view account, const std::string& attempt) {
-  std::string id = unguessable_id(process_);
+  std::string id = unguessable_id(node_);
   const std::scoped_lock lock(mutex_);
   if (is_draining_) return LeaseFault::stopping;
   if (const auto earlier = attempts_.find(attempt); earlier != attempts_.end()) {
@@ -130,7 +139,7 @@ void Leases::close(const Route& any_route) {
 }
 
 OrFault<Leases::Entries::iterator> Leases::find_open(const std::string& id) {
-  if (!id.starts_with(process_)) return LeaseFault::elsewhere;
+  if (!id.starts_with(node_)) return LeaseFault::elsewhere;
   const auto found = entries_.find(id);
   if (found == entries_.end() || !found->second.held || scheduler_.now() >= found->second.lapses_at)
     return LeaseFault::ended;

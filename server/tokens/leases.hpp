@@ -53,6 +53,11 @@ class Leases : public std::enable_shared_from_this<Leases> {
 
   Leases(std::shared_ptr<const Clock> clock, std::size_t most);
 
+  /// The start of each id, by which a lease of another node, or from before a restart, is known.
+  [[nodiscard]] const std::string& node() const { return node_; }
+  /// The node whose lease this is, if the id has the form of another's.
+  [[nodiscard]] std::optional<std::string_view> other_node_of(std::string_view id) const;
+
   /// Makes room before anything is spent. `open` or `cancel` must follow, unless `told` is set.
   /// An `account` has at most half of the room that the others leave. `attempt` may be empty.
   [[nodiscard]] OrFault<Place> reserve(std::string_view account, const std::string& attempt);
@@ -101,8 +106,7 @@ class Leases : public std::enable_shared_from_this<Leases> {
   void check(const std::string& id);
 
   const std::size_t most_;
-  /// The start of each id, by which another node, or this one after a restart, knows a stranger.
-  const std::string process_;
+  const std::string node_;
   mutable std::mutex mutex_;
   Entries entries_;
   Accounts accounts_;

@@ -128,13 +128,15 @@ components:
             properties:
               lost: { type: boolean, description: Whether its lock may have been another's by then }
     Elsewhere:
-      description: The lease is another node's, or from before a restart. Nothing was done
+      description: No such lease was given, or without Redis, not by this process. Nothing was done
       content: { application/problem+json: { schema: { $ref: "#/components/schemas/Problem" } } }
     Gone:
       description: The lease has lapsed or ended, or for a renewal its lock is lost. Stop the work
       content: { application/problem+json: { schema: { $ref: "#/components/schemas/Problem" } } }
     Problem:
-      description: 400 for a bad body, 401 for a bad token, 413 for too long a body. Nothing was done
+      description: >
+        400 for a bad body, 401 for a bad token, 413 for too long a body; nothing was done. For
+        another node's lease, 503 or 504 if that node gave no answer; the call can be sent again
       content: { application/problem+json: { schema: { $ref: "#/components/schemas/Problem" } } }
 
   schemas:

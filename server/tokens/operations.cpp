@@ -37,8 +37,8 @@ HttpReply reply_for(LeaseFault fault) {
       return problem_reply(503, "This attempt is still being decided; send it again shortly.");
     case LeaseFault::elsewhere:
       return problem_reply(404,
-                           "This lease was given by another node, or before a restart; send the "
-                           "call to the node that gave it.");
+                           "This is no lease of this node. Without Redis, only the node that gave "
+                           "a lease knows it, and only until it restarts.");
     case LeaseFault::ended:
       return problem_reply(410, "This lease has lapsed, or was finished or released.");
     case LeaseFault::lost:
@@ -62,6 +62,7 @@ class Opening {
                                         const LeaseWish& wish, std::optional<LockTerms> lock) {
     const std::string attempt(
         wish.is_repeatable ? detail::bytes_of(detail::Sha256().add(asked.body).finish()) : "");
+    if (asked.relay && wish.is_repeatable) asked.relay->listen();
     OrFault<Leases::Place> reserved = asked.leases->reserve(account, attempt);
     auto* const place = std::get_if<Leases::Place>(&reserved);
     if (place != nullptr && !place->told) return Opening(asked, std::move(place->id), wish, lock);
@@ -78,6 +79,7 @@ class Opening {
     }
     const std::optional<LockTerms> lock = held.permit.fence() != 0 ? lock_ : std::nullopt;
     const Duration term = term_.value_or(lock ? std::min(usual_term, lock->lease) : usual_term);
+    if (relay_) relay_->listen();
     const OrFault<Duration> assured = leases_->open(id_, std::move(held), term, lock, told);
     respond_(leased(std::move(told), id_, assured));
   }
@@ -85,12 +87,14 @@ class Opening {
  private:
   Opening(const Asked& asked, std::string id, const LeaseWish& wish, std::optional<LockTerms> lock)
       : leases_(asked.leases),
+        relay_(asked.relay),
         respond_(std::move(asked.respond)),
         id_(std::move(id)),
         term_(wish.term),
         lock_(lock) {}
 
   std::shared_ptr<Leases> leases_;
+  std::shared_ptr<Relay> relay_;
   Service::Respond respond_;
   std::string id_;
   std::optional<Duration> term_;
@@ -181,13 +185,39 @@ void take_lock(const Asked& asked) {
     mutex.admit(given.wait, concluding(std::move(*opening)));
 }
 
+/// The node to which a call on this lease must be relayed, if there is one.
+std::optional<std::string_view> keeper_of(const Asked& asked, const std::string& id) {
+  return asked.relay ? asked.leases->other_node_of(id) : std::nullopt;
+}
+
+/// Takes the time of the way there and back off what another node assures.
+Service::Respond discounting(const std::string& id, Service::Respond respond) {
+  return [id, respond = std::move(respond),
+          asked_at = std::chrono::steady_clock::now()](HttpReply reply) {
+    if (reply.status != 200) return respond(std::move(reply));
+    simdjson::dom::parser parser;
+    std::int64_t told = 0;
+    if (parser.parse(reply.body)["lease_ms"].get(told) != simdjson::SUCCESS) told = 0;
+    const Duration left =
+        std::chrono::milliseconds(told) - (std::chrono::steady_clock::now() - asked_at);
+    respond(leased({}, id, std::max(left, Duration::zero())));
+  };
+}
+
 void renew(const Asked& asked) {
   const std::string id(LeaseCall(asked.body).lease);
+  if (const auto node = keeper_of(asked, id)) {
+    return asked.relay->ask(*node, asked.path, asked.body,
+                            discounting(id, std::move(asked.respond)));
+  }
+  if (asked.relay) asked.relay->listen();
   asked.respond(leased({}, id, asked.leases->renew(id)));
 }
 
 /// `settle` is given what was held, and what to call once the store has answered.
 void end_lease(const Asked& asked, const std::string& id, const auto& settle) {
+  if (const auto node = keeper_of(asked, id))
+    return asked.relay->ask(*node, asked.path, asked.body, std::move(asked.respond));
   OrFault<Held> taken = asked.leases->take(id);
   if (const auto* fault = std::get_if<LeaseFault>(&taken)) return asked.respond(reply_for(*fault));
   Held& held = std::get<Held>(taken);

@@ -23,16 +23,25 @@ class RemoteGuards final : public Service {
         catalogue_(std::make_shared<Catalogue>(engine, rules)),
         max_body_(catalogue_.get()->max_body()),
         leases_(std::make_shared<Leases>(options.clock, options.max_leases)) {
-    if (rules.token_service->grpc_listen.empty()) return;
     const auto decide = [this](std::string_view message, const GrpcWarn& warn, GrpcRespond done) {
       should_rate_limit(catalogue_.get(), message, warn, std::move(done));
     };
-    grpc_.emplace(GrpcMethod{should_rate_limit_path, decide, &bearer_}, rules, std::move(log),
-                  options);
+    if (!rules.token_service->grpc_listen.empty()) {
+      grpc_.emplace(GrpcMethod{should_rate_limit_path, decide, &bearer_}, rules, std::move(log),
+                    options);
+    }
+    if (rules.token_service->listen.empty() || !rules.store || rules.store->redis.empty()) return;
+    const auto serve = [this](std::string_view path, std::string_view body, Respond respond) {
+      if (operation_at(path) != nullptr) handle({.target = path, .body = body}, std::move(respond));
+    };
+    relay_ = std::make_shared<Relay>(*rules.store, leases_->node(), serve);
   }
   RemoteGuards(const RemoteGuards&) = delete;
   RemoteGuards& operator=(const RemoteGuards&) = delete;
-  ~RemoteGuards() override { leases_->close(catalogue_.get()->unmatched()); }
+  ~RemoteGuards() override {
+    if (relay_) relay_->close();
+    leases_->close(catalogue_.get()->unmatched());
+  }
 
   std::optional<HttpReply> screen(const HttpRequest& head) override {
     if (auto refusal = bearer_.screen(head, "token_service.token")) return refusal;
@@ -52,7 +61,8 @@ class RemoteGuards final : public Service {
   void handle(const HttpRequest& request, Respond respond) override {
     const std::shared_ptr<const Catalogue> catalogue = catalogue_.get();
     try {
-      operation_at(request.target)({request.body, respond, engine_, *catalogue, leases_});
+      operation_at(request.target)(
+          {request.target, request.body, respond, engine_, *catalogue, leases_, relay_});
     } catch (const BadCall& error) {
       respond(problem_reply(400, error.what()));
     }
@@ -76,6 +86,7 @@ class RemoteGuards final : public Service {
   Swappable<Catalogue> catalogue_;
   std::atomic<std::size_t> max_body_;
   std::shared_ptr<Leases> leases_;
+  std::shared_ptr<Relay> relay_;
   /// Last, as its thread uses the rest.
   std::optional<GrpcServer> grpc_;
 };

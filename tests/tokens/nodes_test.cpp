@@ -1,11 +1,9 @@
 #include <atomic>
-#include <regex>
 #include <thread>
 
 #include <fmt/core.h>
 
 #include "redis/servers.hpp"
-#include "support/nginx.hpp"
 #include "tokens/token_node.hpp"
 
 namespace sluice::test {
@@ -44,23 +42,21 @@ TEST_F(Fleet, BlocksTakenAtOnceAddUpToTheLimit) {
   EXPECT_EQ(granted, 100);
 }
 
-TEST_F(Fleet, ClaimsAreSharedAndALeaseIsItsOwnNodes) {
+TEST_F(Fleet, ClaimsAreSharedAndAnyNodeFinishesALease) {
   const TokenReply held = one->post("admit", payment);
   EXPECT_EQ(other.status("admit", payment), 409);
   EXPECT_EQ(other.status("lock", R"({"name":"account"})"), 423);
-  const std::string ending = held.lease(R"("outcome":"success","reply":"paid")");
-  const TokenReply misdirected = other.post("finish", ending);
-  EXPECT_EQ(misdirected.status, 404);
-  EXPECT_THAT(misdirected.detail(), HasSubstr("another node"));
-  EXPECT_EQ(one->status("finish", ending), 200);
-  EXPECT_EQ(other.post("admit", payment).body["replay"], "paid");
+  const std::string ending = held.lease(R"("outcome":"success","reply":"paid\n1 2")");
+  EXPECT_EQ(other.status("finish", ending), 200);
+  EXPECT_EQ(one->status("finish", ending), 410);
+  EXPECT_EQ(other.post("admit", payment).body["replay"], "paid\n1 2");
   EXPECT_GT(other.post("lock", R"({"name":"account"})").body.at("fence"), held.body.at("fence"));
 }
 
 TEST_F(Fleet, AStopLeavesALockToLapse) {
   const TokenReply held = one->post("admit", payment);
   one.emplace(fleet_rules, TokenNode::Options{.store = store});
-  EXPECT_EQ(one->status("renew", held.lease()), 404);
+  EXPECT_EQ(one->status("renew", held.lease()), 504);
   EXPECT_EQ(one->status("lock", R"({"name":"account"})"), 423);
   EXPECT_GT(std::stoi(redis.ask_one({"PTTL", store.prefix + ":v1:lock:account"})), 0);
   EXPECT_THAT(one->post("admit", payment).detail(), HasSubstr("may have been handled"));
@@ -76,27 +72,46 @@ TEST_F(Fleet, ALockTakesTheNameThatJavaUses) {
 
 TEST_F(Fleet, WithoutRedisNothingIsGranted) {
   ASSERT_EQ(one->status("acquire", R"({"policy":"vendor"})"), 200);
+  const TokenReply held = one->post("lock", R"({"name":"held"})");
   redis.kill();
+  EXPECT_EQ(other.status("renew", held.lease()), 503);
   EXPECT_EQ(one->post("acquire", R"({"policy":"vendor","up_to":5})").body["reason"], "unavailable");
   EXPECT_EQ(one->post("lock", R"({"name":"account"})").body["reason"], "unavailable");
 }
 
-TEST_F(Fleet, TheExampleBalancerFindsALeasesNode) {
-  const int port = free_port();
-  std::string http = read_file(SLUICE_SOURCE_DIR "/examples/tokens/nginx.conf");
-  for (const auto& [usual, actual] :
-       {std::pair(":8082;", one->port()), {":8092;", other.port()}, {":8080;", port}})
-    http = std::regex_replace(http, std::regex(usual), fmt::format(":{};", actual));
-  const TempDir home;
-  const ChildProcess nginx(nginx_command(home, http));
-  ASSERT_TRUE(wait_until([&] { return is_listening(port); })) << nginx.err();
+TEST_F(Fleet, AnyNodeRenewsAndReleasesALease) {
+  const TokenReply held = one->post("lock", R"({"name":"account","lease_ms":30000})");
+  one->clock->advance(20s);
+  const TokenReply renewed = other.post("renew", held.lease());
+  EXPECT_EQ(renewed.body.at("lease"), held.body.at("lease"));
+  EXPECT_THAT(renewed.body.at("lease_ms").get<int>(),
+              testing::AllOf(testing::Gt(20'000), testing::Lt(30'000)));
+  one->clock->advance(20s);
+  EXPECT_EQ(other.status("lock", R"({"name":"account"})"), 423);
+  EXPECT_EQ(other.post("release", held.lease()).body.at("lost"), false);
+  EXPECT_EQ(other.status("lock", R"({"name":"account"})"), 200);
 
-  for (const TokenNode* node : {&*one, &other}) {
-    const TokenReply held = node->post("lock", R"({"name":"account"})");
-    for (int i = 0; i < 3; ++i) EXPECT_EQ(post_call(port, "renew", held.lease()).status, 200);
-    EXPECT_EQ(post_call(port, "release", held.lease()).status, 200);
+  const TokenReply ended = other.post("renew", held.lease());
+  EXPECT_EQ(ended.status, 410);
+  EXPECT_EQ(ended.message.header("Content-Type"), "application/problem+json");
+  EXPECT_EQ(other.status("renew", R"({"lease":"made up"})"), 404);
+}
+
+TEST_F(Fleet, CallsThatCrossEachGetTheirOwnAnswer) {
+  std::vector<std::jthread> clients;
+  for (int client = 0; client < 8; ++client) {
+    clients.emplace_back([this, client] {
+      const TokenNode& giver = client % 2 == 0 ? *one : other;
+      const TokenNode& asked = client % 2 == 0 ? other : *one;
+      for (int round = 0; round < 5; ++round) {
+        const TokenReply held = giver.post("lock", fmt::format(R"({{"name":"n{}"}})", client));
+        ASSERT_EQ(held.status, 200);
+        EXPECT_EQ(asked.status("renew", held.lease()), 200);
+        EXPECT_EQ(asked.status("finish", held.lease(R"("response":{"status":200})")), 400);
+        EXPECT_EQ(asked.status("release", held.lease()), 200);
+      }
+    });
   }
-  EXPECT_EQ(post_call(port, "acquire", R"({"policy":"vendor"})").body["quota"]["remaining"], 99);
 }
 
 }  // namespace
