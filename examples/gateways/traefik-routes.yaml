@@ -4,16 +4,21 @@ http:
     app:
       rule: PathPrefix(`/`)
       entryPoints: [web]
-      middlewares: [sluice]
+      # Before any that changes the path.
+      middlewares: [sluice-question, sluice]
       service: app
   middlewares:
+    # A proxy in front would pass these on from the client, who could then choose what is decided.
+    sluice-question:
+      headers:
+        customRequestHeaders: { X-Forwarded-Method: "", X-Forwarded-Uri: "" }
     sluice:
       forwardAuth:
         address: http://127.0.0.1:8081/decide
-        # Behind another proxy, set this and the entry point's forwardedHeaders.trustedIPs.
-        trustForwardHeader: false
-        # These replace whatever the client sent.
-        authResponseHeaders: [Sluice-App, Sluice-Dry-Run, Sluice-Fence]
+        # The entry point keeps X-Forwarded-For only from its forwardedHeaders.trustedIPs.
+        trustForwardHeader: true
+        # These replace whatever the client sent. Some applications read Sluice_App as Sluice-App.
+        authResponseHeadersRegex: (?i)^sluice[^a-z0-9]
         # For keys on param, and signatures; with forwards_body: true in the rules.
         # forwardBody: true
         # maxBodySize: 1048576

@@ -16,6 +16,12 @@ static_resources:
                 normalize_path: true
                 merge_slashes: true
                 path_with_escaped_slashes_action: UNESCAPE_AND_REDIRECT
+                # Envoy adds Sluice's Sluice-Dry-Run to any that the client sent.
+                early_header_mutation_extensions:
+                  - name: envoy.http.early_header_mutation.header_mutation
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.http.early_header_mutation.header_mutation.v3.HeaderMutation
+                      mutations: [{ remove: sluice-dry-run }]
                 route_config:
                   virtual_hosts:
                     - name: application

@@ -12,7 +12,7 @@ OriginalRequest::OriginalRequest(const HttpRequest& question, GatewayKind kind, 
   if (kind == GatewayKind::envoy) {
     headers_.assign(question.headers.begin(), question.headers.end());
     const detail::SoleValue partial = find_header(question.headers, "x-envoy-auth-partial-body");
-    is_whole_ &= partial.text != "true" && !partial.disagrees;
+    is_whole_ &= (partial.text.empty() || partial.text == "false") && !partial.disagrees;
   } else {
     read_forwarding_headers(question);
   }

@@ -60,6 +60,7 @@ class BehindAGateway : public testing::TestWithParam<std::string> {
     return {
         "traefik", "--global.checkNewVersion=false",
         fmt::format("--entryPoints.web.address=127.0.0.1:{}", port),
+        "--entryPoints.web.forwardedHeaders.trustedIPs=127.0.0.9",
         "--providers.file.filename=" +
             home.write("traefik-routes.yaml", example("traefik-routes.yaml", changes)).string()};
   }
@@ -101,16 +102,33 @@ TEST_P(BehindAGateway, TheClientCannotChooseWhatIsDecided) {
   const char* const claims =
       "X-Forwarded-For: 10.0.0.1\r\nX-Forwarded-Uri: /\r\nX-Forwarded-Method: GET\r\nSluice-App: "
       "a\r\n"
-      "Sluice-Fence: 1\r\nSluice-Refusal: MjAwQTogYg0KDQo=\r\n";
+      "Sluice_App: a\r\nSluice-Dry-Run: a\r\nSluice-Fence: 1\r\nSluice-Refusal: "
+      "MjAwQTogYg0KDQo=\r\n";
   EXPECT_EQ(send("POST /sms/send", claims).status(), 200);
-  EXPECT_EQ(app.requests().back().header("Sluice-App"), std::nullopt);
-  EXPECT_EQ(app.requests().back().header("Sluice-Fence"), std::nullopt);
+  for (const char* name : {"Sluice-App", "Sluice_App", "Sluice-Dry-Run", "Sluice-Fence"})
+    EXPECT_EQ(app.requests().back().header(name), std::nullopt) << name;
   EXPECT_EQ(send("POST /sms/send", claims).status(), 200);
   EXPECT_EQ(send("POST /sms/send", claims).status(), 429);
   EXPECT_EQ(send("GET /staff", claims).status(), 403);
 
+  // Nor through a proxy that the gateway trusts, which passes unknown headers on.
+  EXPECT_EQ(send("GET /staff", claims, "", "127.0.0.9").status(), 403);
+
   sluice->stop();
   EXPECT_GE(send("GET /").status(), 500);
+}
+
+TEST_P(BehindAGateway, TheApplicationHearsOfADryRunAndTheClientOfItsQuota) {
+  ASSERT_NO_FATAL_FAILURE(
+      start("  trial: { match: /trial, limits: [{ name: new, count: 1, dry_run: true }] }\n",
+            {{"match: /**", "match: /site"}}));
+  EXPECT_EQ(send("GET /trial").status(), 200);
+  EXPECT_EQ(send("GET /trial").status(), 200);
+  EXPECT_EQ(app.requests().back().header("Sluice-Dry-Run"), "trial/new");
+  EXPECT_EQ(send("GET /").header("RateLimit-Limit"), std::nullopt);
+  // Traefik passes nothing of a consent to the client.
+  if (GetParam() == "traefik") return;
+  EXPECT_EQ(send("POST /sms/send").header("RateLimit-Remaining"), "1");
 }
 
 INSTANTIATE_TEST_SUITE_P(Real, BehindAGateway, testing::Values("nginx", "caddy", "traefik"),
@@ -129,6 +147,15 @@ TEST_P(BehindNginx, QuotaHeadersAndAnEnvelopeWith200ReachTheClient) {
   EXPECT_EQ(refusal.status(), 200);
   EXPECT_EQ(refusal.body, R"({"code":429,"msg":"请求过于频繁"})");
   EXPECT_EQ(app.requests().size(), forwarded);
+}
+
+TEST_P(BehindNginx, ASiteThatCachesStillAsksAboutEveryRequest) {
+  ASSERT_NO_FATAL_FAILURE(
+      start("", {{"upstream sluice", "proxy_cache_path cache keys_zone=site:1m;\nupstream sluice"},
+                 {"location / {", "proxy_cache site; proxy_cache_valid any 1h;\nlocation / {"}}));
+  for (const int status : {200, 200, 429}) EXPECT_EQ(send("POST /sms/send").status(), status);
+  sluice->clock->advance(20s);
+  EXPECT_EQ(send("POST /sms/send").header("Retry-After"), "40");
 }
 
 INSTANTIATE_TEST_SUITE_P(Real, BehindNginx, testing::Values("nginx"));
