@@ -1,5 +1,8 @@
 target_sources(sluice PRIVATE checkpoint.cpp passage.cpp passage_body.cpp)
-include(sluice-adapters.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/adapters.cmake)
+foreach(name asio beast crow drogon grpc httplib)
+  sluice_find_adapter(${name} GLOBAL)
+endforeach()
 
 # The service that the gRPC example, tests and benchmark share. Its code is generated now rather than
 # in the build, so that the linter finds its headers, and is left out of what the linter reads.
