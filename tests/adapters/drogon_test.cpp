@@ -2,6 +2,7 @@
 #include <optional>
 #include <thread>
 
+#include <drogon/WebSocketController.h>
 #include <gtest/gtest.h>
 #include <sluice/adapters/drogon.hpp>
 
@@ -14,6 +15,17 @@ namespace {
 
 using Respond = std::function<void(const drogon::HttpResponsePtr&)>;
 
+class Chat final : public drogon::WebSocketController<Chat, false> {
+ public:
+  void handleNewMessage(const drogon::WebSocketConnectionPtr& /*connection*/,
+                        std::string&& /*message*/,
+                        const drogon::WebSocketMessageType& /*type*/) override {}
+  void handleNewConnection(const drogon::HttpRequestPtr& /*request*/,
+                           const drogon::WebSocketConnectionPtr& /*connection*/) override {}
+  void handleConnectionClosed(const drogon::WebSocketConnectionPtr& /*connection*/) override {}
+  static void initPathRouting() { registerSelf__("/chat", {}); }
+};
+
 /// Drogon runs once in a process, so its routes lead to whichever site is the current one.
 class DrogonProcess final : public testing::Environment {
  public:
@@ -21,6 +33,7 @@ class DrogonProcess final : public testing::Environment {
     drogon::HttpAppFramework& app = drogon::app();
     trantor::Logger::setOutputFunction([](const char*, std::uint64_t) {}, [] {});
     protect(app, shared_engine());
+    app.registerController(std::make_shared<Chat>());
     app.registerMiddleware(std::make_shared<drogon::HttpOptionsMiddleware>());
     drogon::DrClassMap::setSingleInstance(std::make_shared<Relay>(*this));
     app.registerHandler(
@@ -121,6 +134,26 @@ TEST(Drogon, ANamedMiddlewareGivesEachClientOfACachedResponseItsOwnQuota) {
     EXPECT_EQ(reply.header("RateLimit-Remaining"), left);
   }
   EXPECT_EQ(fetch(process->port, "GET /cached").status(), 429);
+}
+
+TEST(Drogon, AProtectedAppOpensWebSocketsUpToItsLimit) {
+  shared_engine().load({.policies = {{"chat", {.match = {"/chat"}, .limits = {{.count = 1}}}}}});
+  const auto open = [] {
+    Socket client(process->port);
+    return round_trip(client, request_text("GET /chat",
+                                           "Connection: Upgrade\r\nUpgrade: WebSocket\r\n"
+                                           "Sec-WebSocket-Version: 13\r\n"
+                                           "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n"))
+        .status();
+  };
+  EXPECT_EQ(open(), 101);
+  EXPECT_EQ(open(), 429);
+
+  shared_engine().load({.policies = {{"chat", {.match = {"/chat"}, .lock = Lock{}}}}});
+  process->lead_to([](const AppRequest& /*request*/) { return AppReply{.status = 404}; }, {});
+  EXPECT_EQ(open(), 404);
+  process->lead_to({}, {});
+  shared_engine() = Engine();
 }
 
 TEST(Drogon, AnAppIsProtectedOnlyOnce) {

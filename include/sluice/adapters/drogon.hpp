@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <any>
 #include <atomic>
+#include <cctype>
 #include <functional>
 #include <memory>
 #include <stdexcept>
@@ -181,7 +182,28 @@ void pass_drogon(const Checkpoint& checkpoint, const drogon::HttpRequestPtr& req
       }));
 }
 
+/// Whether it has the headers by which Drogon tells one.
+inline bool opens_drogon_websocket(const drogon::HttpRequest& request) {
+  if (request.method() != drogon::Get || request.isHead()) return false;
+  const auto lowered = [&](const char* name) {
+    std::string value = request.getHeader(name);
+    for (char& letter : value) letter = static_cast<char>(std::tolower(letter & 0xff));
+    return value;
+  };
+  return lowered("upgrade") == "websocket" &&
+         lowered("connection").find("upgrade") != std::string::npos;
+}
+
 }  // namespace detail
+
+/// The permit of the last checkpoint that admitted a request. Null if none did, and once the
+/// handler's callback is gone.
+[[nodiscard]] inline std::shared_ptr<Permit> permit_of(const drogon::HttpRequestPtr& request) {
+  const auto call = request->attributes()
+                        ->get<std::weak_ptr<detail::DrogonCall>>(detail::drogon_attribute)
+                        .lock();
+  return call ? std::shared_ptr<Permit>(call, &call->passage.permit()) : nullptr;
+}
 
 /// Puts the routes that name it behind a checkpoint. `drogon_middleware` makes and registers one.
 class DrogonMiddleware final : public drogon::HttpMiddlewareBase {
@@ -223,20 +245,16 @@ inline void protect(drogon::HttpAppFramework& app, Checkpoint checkpoint) {
                                                  drogon::AdviceCallback&& respond,
                                                  drogon::AdviceChainCallback&& go_on) {
         if (request->attributes()->find(detail::drogon_attribute)) return go_on();
-        const auto forward = [&app, request](drogon::MiddlewareCallback&& send) {
+        const auto forward = [&app, request,
+                              go_on = std::move(go_on)](drogon::MiddlewareCallback&& send) {
+          // Forwarding loses a WebSocket's connection, but going on hides the reply. Any GET can
+          // have those headers, so one whose outcome matters is forwarded all the same.
+          if (detail::opens_drogon_websocket(*request) && !permit_of(request)->needs_finish())
+            return go_on();
           app.forward(request, std::move(send));
         };
         detail::pass_drogon(checkpoint, request, forward, std::move(respond));
       });
-}
-
-/// The permit of the last checkpoint that admitted a request. Null if none did, and once the
-/// handler's callback is gone.
-[[nodiscard]] inline std::shared_ptr<Permit> permit_of(const drogon::HttpRequestPtr& request) {
-  const auto call = request->attributes()
-                        ->get<std::weak_ptr<detail::DrogonCall>>(detail::drogon_attribute)
-                        .lock();
-  return call ? std::shared_ptr<Permit>(call, &call->passage.permit()) : nullptr;
 }
 
 }  // namespace sluice
