@@ -1,10 +1,11 @@
-"""The token service with one worker, beside the floor of nginx answering 200 and deciding nothing.
+"""The token service and the decision endpoint with one worker, beside nginx answering a bare 200.
 
   "acquire" takes one permit for one of 10,000 callers, and "lease" admits under a lock and then
   finishes, which counts as two calls; both come from wrk on 64 connections. "Envoy" asks
-  ShouldRateLimit about one caller, from h2load with 16 calls at once on each of 4 connections. On
-  Redis its CPU time is added. The cores are shared out as for the proxy. Sluice must first show
-  that it limits, and h2load's calls must all have been counted.
+  ShouldRateLimit about one caller, from h2load with 16 calls at once on each of 4 connections.
+  "gateway" is the question of nginx's auth_request about one of 10,000 callers, from wrk. On Redis
+  its CPU time is added. The cores are shared out as for the proxy. Sluice must first show that it
+  limits, and h2load's calls must all have been counted.
 """
 
 import functools
@@ -12,6 +13,7 @@ import http.client
 import itertools
 import json
 import re
+import socket
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -41,12 +43,23 @@ class Authorized(Workload):
 ACQUIRE = Authorized("/v1/acquire", f'{{"policy":"sms","params":{{"mobile":"139{CALLER}"}}}}')
 
 
+class Question(Workload):
+    def request(self) -> str:
+        asked = "X-Forwarded-Method: GET\r\nX-Forwarded-Uri: /products/7?page=2\r\n"
+        asked += "X-Forwarded-Host: shop.example\r\nX-Forwarded-For: 203.0.113.5\r\n"
+        return super().request().replace("\r\n", f"\r\n{asked}", 1)
+
+
+DECIDE = Question("/decide")
+
+
 @dataclass(frozen=True)
 class Running:
     stage: Stage
     side: Side
     port: int
     grpc_port: int
+    gateway_port: int
     charged: list[Process]
 
     def acquire(self, mobile: str) -> tuple[int, int]:
@@ -57,17 +70,25 @@ class Running:
             response = connection.getresponse()
             return response.status, json.load(response)["quota"]["remaining"]
 
+    def decide(self, caller: str) -> int:
+        with socket.create_connection((LOOPBACK, self.gateway_port), timeout=10) as connection:
+            connection.sendall(DECIDE.request().replace(CALLER, caller).encode())
+            with http.client.HTTPResponse(connection) as response:
+                response.begin()
+                return response.status
+
 
 def serve(stage: Stage, side: Side, count: int, *, on_redis: bool) -> Running:
     redis = RedisServer(stage, SECOND_CORE) if on_redis else None
     store = {"redis": f"redis://{LOOPBACK}:{redis.port}", "timeout": "1s"} if redis else {}
-    port, grpc_port = free_port(), free_port()
+    port, grpc_port, gateway_port = free_port(), free_port(), free_port()
     values = {"port": port, "grpc_port": grpc_port, "files": proxy.FILES, "token": TOKEN}
-    values |= {"count": count, "store": json.dumps(store)}
+    values |= {"gateway_port": gateway_port, "count": count, "store": json.dumps(store)}
     configuration = stage.render(FILES / side.configuration, values)
     worker = stage.start(proxy.command(configuration), FIRST_CORE)
     worker.await_port(port)
-    return Running(stage, side, port, grpc_port, [worker, redis.process] if redis else [worker])
+    charged = [worker, redis.process] if redis else [worker]
+    return Running(stage, side, port, grpc_port, gateway_port, charged)
 
 
 @functools.cache
@@ -75,12 +96,17 @@ def check_limit(*, on_redis: bool) -> None:
     with Stage() as stage:
         running = serve(stage, SLUICE, FEW, on_redis=on_redis)
         statuses = [running.acquire(mobile)[0] for mobile in "1112"]
-    if statuses != [200, 200, 429, 200]:
-        raise Failure(f"answered {statuses} to three calls and another caller's")
+        statuses += [running.decide(caller) for caller in "1112"]
+    if statuses != [200, 200, 429, 200, 200, 200, 403, 200]:
+        raise Failure(f"answered {statuses} to three calls and another caller's, on each port")
 
 
 def load_acquire(running: Running, seconds: float) -> Sample:
     return proxy.load(running.stage, running.port, ACQUIRE, seconds)
+
+
+def load_gateway(running: Running, seconds: float) -> Sample:
+    return proxy.load(running.stage, running.gateway_port, DECIDE, seconds)
 
 
 def load_lease(running: Running, seconds: float) -> Sample:
@@ -144,4 +170,6 @@ def tables(settings: Settings) -> list[Table]:
     http1, http2 = floor("acquire", load_acquire), floor("Envoy", load_envoy)
     rows = [http1, *ours("acquire", load_acquire, http1), *ours("lease", load_lease, http1)]
     rows += [http2, *ours("Envoy", load_envoy, http2)]
-    return [Table("The token service, for each call", [CPU, RATE], rows)]
+    question = floor("gateway", load_gateway)
+    rows += [question, *ours("gateway", load_gateway, question)]
+    return [Table("The token service and the decision endpoint, for each call", [CPU, RATE], rows)]
