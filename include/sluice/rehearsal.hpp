@@ -33,7 +33,7 @@ struct LoggedRequest {
   /// An address, or a name that stands for one.
   std::string_view peer{};
   std::string_view user{};
-  /// Those of `Rehearsal::headers` that the log has.
+  /// Those of `Rehearsal::headers` that the log has, named exactly as there.
   std::span<const Field> fields{};
 };
 
@@ -127,7 +127,7 @@ class Rehearsal {
 
 /// The key of a verdict on `request` as a person would write it. It may hold any byte. A header or
 /// cookie that could be a credential stays a digest.
-[[nodiscard]] std::string caller_name(const LimitVerdict& verdict, const LoggedRequest& request);
+[[nodiscard]] std::string caller_name(std::string_view key, const LoggedRequest& request);
 
 /// As `read_rules`, but with stand-ins for the secrets that the file keeps in the environment or in
 /// other files. Such rules are fit only for a `Rehearsal`.

@@ -17,13 +17,14 @@ class HashIndex {
   HashIndex(const HashIndex&) = delete;
   HashIndex& operator=(const HashIndex&) = delete;
 
-  void prefetch_slot(std::uint64_t hash) const { __builtin_prefetch(&slots_[home(hash)]); }
+  void prefetch_slot(std::uint64_t hash) const { prefetch(&slots_[home(hash)]); }
   /// Best some time after `prefetch_slot`.
   void prefetch_value(std::uint64_t hash) const {
     const Value* value = slots_[probe(hash)].value;
     if (value == nullptr) return;
-    __builtin_prefetch(value, 1);
-    __builtin_prefetch(reinterpret_cast<const char*>(value + 1) - 1, 1);
+    const auto* bytes = reinterpret_cast<const char*>(value);
+    for (std::size_t at = 0; at < sizeof(Value); at += cache_line) prefetch(bytes + at);
+    prefetch(bytes + sizeof(Value) - 1);
   }
 
   Value& operator[](std::uint64_t hash) {
@@ -41,6 +42,14 @@ class HashIndex {
     std::uint64_t hash = 0;
     Value* value = nullptr;
   };
+
+  static constexpr std::size_t cache_line = 64;
+
+  static void prefetch(const void* address) {
+    __builtin_prefetch(address);
+    // g++ takes a function that only prefetches for one without effect, and removes it.
+    asm volatile("");
+  }
 
   [[nodiscard]] std::size_t home(std::uint64_t hash) const { return hash & (slots_.size() - 1); }
 

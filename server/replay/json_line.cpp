@@ -229,9 +229,9 @@ class JsonLineParser::Impl {
     return value;
   }
 
-  [[nodiscard]] std::optional<Timestamp> read_time() const {
+  [[nodiscard]] std::optional<Timestamp> read_time() {
     const std::optional<double> number = get<double>(Slot::time);
-    if (!number) return parse_timestamp(text(Slot::time));
+    if (!number) return times_.read(text(Slot::time));
     std::optional<Timestamp> time = from_unix_time(*number);
     if (time && !get<std::int64_t>(Slot::time)) time->in_whole_seconds = false;
     return time;
@@ -283,6 +283,7 @@ class JsonLineParser::Impl {
   std::size_t position_ = 0;
   std::array<Found, slot_names.size()> slots_{};
   std::string target_;
+  TimestampReader times_;
 };
 
 JsonLineParser::JsonLineParser(std::span<const std::string> headers)

@@ -53,7 +53,8 @@ void append_packed(std::string& packed, const LoggedRequest& request) {
   for_each_text(request, [&](std::string_view text) {
     const auto text_size = static_cast<TextSize>(text.size());
     std::memcpy(next, &text_size, sizeof text_size);
-    next = std::ranges::copy(text, next + sizeof text_size).out;
+    next += sizeof text_size;
+    next += text.copy(next, text.size());
   });
 }
 

@@ -1,62 +1,76 @@
 #include "replay/replay.hpp"
 
 #include <algorithm>
-#include <array>
-#include <future>
 #include <utility>
 
 #include <fmt/format.h>
 
+#include "replay/limit_tally.hpp"
 #include "replay/merge.hpp"
 #include "replay/packed_request.hpp"
+#include "replay/side_thread.hpp"
 #include "replay/tally.hpp"
 
 namespace sluice::replay {
 namespace {
 
-/// Has each batch decided on another thread, while the next is gathered.
+/// Has each batch decided on another thread, while the caller's tallies the one before and gathers
+/// the next. That splits the work about evenly.
 class Decider {
  public:
-  Decider(Rehearsal& rehearsal, Tally& tally) : rehearsal_(rehearsal), tally_(tally) {}
+  Decider(const Rules& rules, Rehearsal& rehearsal)
+      : rehearsal_(rehearsal),
+        tally_(rules),
+        limits_(tally_.report().policies, rehearsal.limits()) {}
 
   void add(std::string_view packed) {
-    constexpr std::size_t batch_size = std::size_t{1} << 20;
-    gathering_ += packed;
-    if (gathering_.size() < batch_size) return;
-    hand_over();
-    busy_ = std::async(std::launch::async, [this] { decide(); });
+    constexpr std::size_t batch_size = std::size_t{512} << 10;
+    gathering_.packed += packed;
+    if (gathering_.packed.size() >= batch_size) hand_over();
   }
 
-  void finish() {
+  /// With `top` callers for each limit, and without what concerns files.
+  Report finish(std::size_t top) {
     hand_over();
-    decide();
+    thread_.wait();
+    limits_.add(deciding_);
+    Report report = tally_.report();
+    report.limits = limits_.report(top);
+    report.gaps = rehearsal_.gaps();
+    return report;
   }
 
  private:
   void hand_over() {
-    if (busy_.valid()) busy_.get();
-    deciding_.swap(gathering_);
+    thread_.wait();
+    std::swap(deciding_, gathering_);
+    thread_.start();
+    limits_.add(gathering_);
     gathering_.clear();
   }
 
   void decide() {
-    std::array<DecidedRequest, 32> decided;
-    for (std::string_view rest = deciding_; !rest.empty();) {
-      auto* next = decided.begin();
-      for (; next != decided.end() && !rest.empty(); ++next) {
-        next->request = take_packed(rest, next->fields);
-        rehearsal_.decide(next->request, next->verdicts);
-      }
-      tally_.add({decided.begin(), next});
+    std::vector<Field> fields;
+    Verdicts verdicts;
+    for (std::string_view rest = deciding_.packed; !rest.empty();) {
+      const std::size_t request_at = deciding_.packed.size() - rest.size();
+      const LoggedRequest request = take_packed(rest, fields);
+      rehearsal_.decide(request, verdicts);
+      tally_.add(request, verdicts);
+      for (const LimitVerdict& verdict : verdicts.limits)
+        deciding_.note(request_at, request, verdict);
     }
   }
 
+  // The other thread's while it runs.
+  Batch deciding_;
   Rehearsal& rehearsal_;
-  Tally& tally_;
-  std::string gathering_;
-  std::string deciding_;
+  Tally tally_;
+
+  Batch gathering_;
+  LimitTallies limits_;
   /// Last, since its destructor waits for the batch.
-  std::future<void> busy_;
+  SideThread thread_{[this] { decide(); }};
 };
 
 void add_lines(Lines& sum, const Lines& more) {
@@ -79,14 +93,10 @@ void add_files(Report& report, std::vector<FileReport> files) {
 
 Report replay(const Rules& rules, const ReplayOptions& options) {
   Rehearsal rehearsal(rules, options.rehearsal);
-  Tally tally(rules, rehearsal.limits());
-  Decider decider(rehearsal, tally);
+  Decider decider(rules, rehearsal);
   std::vector<FileReport> files = merge_logs(options, rehearsal.headers(),
                                              [&](std::string_view packed) { decider.add(packed); });
-  decider.finish();
-
-  Report report = tally.report(options.top);
-  report.gaps = rehearsal.gaps();
+  Report report = decider.finish(options.top);
   add_files(report, std::move(files));
   const auto unreadable = std::ranges::find_if(report.files, &FileReport::is_unreadable);
   if (report.requests() == 0 && unreadable != report.files.end())

@@ -1,6 +1,7 @@
 #include "replay/text_line.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "text/header_value.hpp"
 #include "text/percent.hpp"
@@ -34,8 +35,9 @@ std::optional<std::string_view> take_quoted(std::string_view& text) {
 
 /// Removes a word and the spaces after it.
 std::string_view take_word(std::string_view& text) {
-  const std::string_view word = detail::take_until(text, ' ');
-  text = detail::trim_blanks(text);
+  const char* const word_end = std::ranges::find(text, ' ');
+  const std::string_view word(text.data(), word_end);
+  text = {std::find_if(word_end, text.end(), [](char c) { return c != ' '; }), text.end()};
   return word;
 }
 
@@ -118,9 +120,10 @@ std::optional<Flaw> TextLineParser::parse(std::string_view line, ParsedLine& par
   // time is what stands in brackets last before the first quote that follows any.
   const std::size_t quote = find_bare_quote(line, line.find(']'));
   const std::size_t close = line.rfind(']', quote);
-  const std::size_t open = close == nowhere ? nowhere : line.rfind('[', close);
-  if (open == nowhere) return Flaw::unknown_format;
-  const std::optional<Timestamp>& time = read_time(line.substr(open + 1, close - open - 1));
+  const void* const bracket = close == nowhere ? nullptr : memrchr(line.data(), '[', close);
+  if (bracket == nullptr) return Flaw::unknown_format;
+  const std::size_t open = static_cast<const char*>(bracket) - line.data();
+  const std::optional<Timestamp>& time = times_.read(line.substr(open + 1, close - open - 1));
   if (quote == nowhere) return time ? Flaw::cut_short : Flaw::unknown_format;
   if (!time) return Flaw::no_time;
   parsed.request.time = time->time;
@@ -138,11 +141,6 @@ std::optional<Flaw> TextLineParser::parse(std::string_view line, ParsedLine& par
   take_word(rest);
   if (is_wanted_ != decltype(is_wanted_){}) read_headers(rest, parsed);
   return std::nullopt;
-}
-
-const std::optional<Timestamp>& TextLineParser::read_time(std::string_view text) {
-  if (text != last_time_text_) last_time_ = parse_timestamp(last_time_text_ = text);
-  return last_time_;
 }
 
 bool TextLineParser::read_client(std::string_view prefix, ParsedLine& parsed) {

@@ -23,7 +23,6 @@ class TextLineParser {
  private:
   enum Part { referer, user_agent, forwarded_for, request_line, user, part_count };
 
-  const std::optional<Timestamp>& read_time(std::string_view text);
   bool read_client(std::string_view prefix, ParsedLine& parsed);
   void read_headers(std::string_view rest, ParsedLine& parsed);
   std::string_view unescaped(std::string_view text, Part part);
@@ -31,9 +30,7 @@ class TextLineParser {
   std::array<bool, forwarded_for + 1> is_wanted_{};
   std::array<std::string, part_count> scratch_;
   std::string spaced_;
-  /// Most lines have the time of the one before.
-  std::string last_time_text_;
-  std::optional<Timestamp> last_time_;
+  TimestampReader times_;
 };
 
 }  // namespace sluice::replay

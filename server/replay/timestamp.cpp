@@ -28,9 +28,15 @@ class DateText {
   void expect(char mark) { has_failed_ |= !accept(mark); }
 
   int number(std::size_t digits, int most) {
+    const std::string_view text = rest_.substr(0, digits);
     int value = 0;
-    for (; digits > 0 && next_is_digit(); --digits) value = value * 10 + take_digit();
-    has_failed_ |= digits > 0 || value > most;
+    bool is_number = text.size() == digits;
+    for (const char c : text) {
+      is_number &= detail::is_digit(c);
+      value = value * 10 + (c - '0');
+    }
+    rest_.remove_prefix(text.size());
+    has_failed_ |= !is_number || value > most;
     return value;
   }
 

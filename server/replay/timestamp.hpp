@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include <sluice/clock.hpp>
@@ -19,5 +20,18 @@ struct Timestamp {
 
 /// From seconds, milliseconds, microseconds or nanoseconds, as the number's size shows.
 [[nodiscard]] std::optional<Timestamp> from_unix_time(double number);
+
+/// As `parse_timestamp`, but quick for the text of the call before, as most lines have.
+class TimestampReader {
+ public:
+  const std::optional<Timestamp>& read(std::string_view text) {
+    if (text != last_text_) last_ = parse_timestamp(last_text_ = text);
+    return last_;
+  }
+
+ private:
+  std::string last_text_;
+  std::optional<Timestamp> last_;
+};
 
 }  // namespace sluice::replay

@@ -32,9 +32,9 @@ bool is_network(std::string_view part) {
 
 }  // namespace
 
-std::string caller_name(const LimitVerdict& verdict, const LoggedRequest& request) {
+std::string caller_name(std::string_view key, const LoggedRequest& request) {
   std::string name;
-  for (std::string_view rest = verdict.key; !rest.empty();) {
+  for (std::string_view rest = key; !rest.empty();) {
     std::string_view part = detail::take_until(rest, ':');
     // Drops the kind of a field that stands in after `or`.
     part.remove_prefix(part.rfind('=') + 1);

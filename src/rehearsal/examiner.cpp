@@ -2,15 +2,18 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
-#include "key/headers.hpp"
 #include "text/ascii.hpp"
 
 namespace sluice::detail {
 namespace {
 
 std::string_view logged_value(const LoggedRequest& logged, std::string_view name) {
-  return find_header(logged.fields, name).text;
+  for (const Field& field : std::views::reverse(logged.fields)) {
+    if (field.name == name && !trim_blanks(field.value).empty()) return trim_blanks(field.value);
+  }
+  return {};
 }
 
 }  // namespace
@@ -41,17 +44,28 @@ Examiner::Examiner(const Rules& rules, const RehearsalOptions& options)
   headers_.erase(std::unique(headers_.begin(), headers_.end()), headers_.end());
 }
 
-Examiner::Result Examiner::examine(const LoggedRequest& logged) const {
+Examiner::Peer Examiner::kind_of(std::string_view peer) {
+  if (peer.empty() || peer.starts_with("unix:")) return Peer::nameless;
+  if (peer == last_proxy_) return Peer::proxy;
+  const std::optional<Address> address = Address::parse(peer);
+  if (!address) return Peer::name;
+  if (!proxies_.trusts(*address)) return Peer::address;
+  last_proxy_ = peer;
+  return Peer::proxy;
+}
+
+Examiner::Result Examiner::examine(const LoggedRequest& logged) {
   Result result{.evidence = {.has_status = logged.status != 0 && !logged.is_masked,
                              .in_whole_seconds = logged.in_whole_seconds,
                              .is_masked = logged.is_masked},
                 .user = logged.is_masked ? logged_value(logged, "user") : logged.user};
   Evidence& evidence = result.evidence;
-  const auto peer = logged.is_masked ? std::nullopt : Address::parse(logged.peer);
-  if (!peer) {
-    const bool is_nameless = logged.peer.empty() || logged.peer.starts_with("unix:");
-    evidence.client = is_nameless ? Evidence::Client::hidden : Evidence::Client::name;
-  } else if (proxies_.trusts(*peer)) {
+  const Peer peer = kind_of(logged.peer);
+  if (peer == Peer::nameless) {
+    evidence.client = Evidence::Client::hidden;
+  } else if (peer == Peer::name || logged.is_masked) {
+    evidence.client = Evidence::Client::name;
+  } else if (peer == Peer::proxy) {
     evidence.lacks_client_header = logged_value(logged, client_header_).empty();
     if (evidence.lacks_client_header && logged_value(logged, forwarded_for_header).empty())
       evidence.client = Evidence::Client::hidden;

@@ -25,9 +25,13 @@ class Examiner {
 
   /// As `Rehearsal::headers`.
   [[nodiscard]] const std::vector<std::string>& headers() const { return headers_; }
-  [[nodiscard]] Result examine(const LoggedRequest& logged) const;
+  [[nodiscard]] Result examine(const LoggedRequest& logged);
 
  private:
+  enum class Peer { nameless, name, address, proxy };
+
+  Peer kind_of(std::string_view peer);
+
   bool log_names_users_;
   std::string client_header_;
   /// Empty unless a header is the rules' source of users.
@@ -35,6 +39,8 @@ class Examiner {
   ProxyTrust proxies_;
   std::vector<std::string> listed_headers_;
   std::vector<std::string> headers_;
+  /// Behind a proxy, most lines have one peer.
+  std::string last_proxy_;
 };
 
 /// The request as far as it is known. It borrows from `logged`.

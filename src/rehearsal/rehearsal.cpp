@@ -101,8 +101,9 @@ class Rehearsal::Impl {
     for (const detail::RouteMatch& match : matched.matches) {
       verdicts_->policies.push_back(match.policy);
       ++(matched.preflight ? variant.preflights : variant.matched)[match.policy];
-      policies.push_back(
-          {variant.compiled->policies[match.policy].plan.get(), {match.pattern, match.values}});
+      detail::Applied& applied = policies.emplace_back();
+      applied.plan = variant.compiled->policies[match.policy].plan.get();
+      applied.pattern = {match.pattern, match.values};
     }
     if (logged.is_masked && logged.status != 0 && logged.status != 429) {
       verdicts_->rejection = Rejection{.reason = static_cast<Reason>(logged.status),
@@ -135,7 +136,7 @@ class Rehearsal::Impl {
   }
 
   const std::vector<RehearsedLimit> limits;
-  const detail::Examiner examiner;
+  detail::Examiner examiner;
 
  private:
   EngineOptions engine_options() {
@@ -211,7 +212,7 @@ class Rehearsal::Impl {
       const detail::MeterSpec& spec = charge.meter->spec();
       const std::size_t index = index_in(spec.identity);
       const bool is_ban = !spec.aspect.empty();
-      if (!is_ban) verdicts_->limits.push_back(describe(variant, index, charge));
+      if (!is_ban) add_verdict(variant, index, charge);
       Kind& kind = verdicts_->limits.back().kind;
       if (detail::vetoes(charge)) {
         kind = is_ban ? Kind::banned : Kind::refused;
@@ -225,16 +226,17 @@ class Rehearsal::Impl {
     }
   }
 
-  [[nodiscard]] LimitVerdict describe(const Variant& variant, std::size_t index,
-                                      const detail::Charge& charge) const {
+  /// Filled in place, as copying a struct that was just written stalls the processor.
+  void add_verdict(const Variant& variant, std::size_t index, const detail::Charge& charge) {
     const auto key =
         std::string_view(verdicts_->key_text).substr(charge.subject.offset, charge.subject.size);
     const bool repeats = !verdicts_->limits.empty() && verdicts_->limits.back().key == key;
-    LimitVerdict verdict{
-        .limit = index,
-        .key = key,
-        .key_hash = repeats ? verdicts_->limits.back().key_hash : hash_(key),
-        .is_overridden = charge.meter != variant.planned[index]->meters.spent.get()};
+    const std::uint64_t key_hash = repeats ? verdicts_->limits.back().key_hash : hash_(key);
+    LimitVerdict& verdict = verdicts_->limits.emplace_back();
+    verdict.limit = index;
+    verdict.key = key;
+    verdict.key_hash = key_hash;
+    verdict.is_overridden = charge.meter != variant.planned[index]->meters.spent.get();
     if (const Counts counts = limits[index].limit.counts; counts != Counts::all) {
       const detail::Plan& plan = *variant.compiled->policies[limits[index].policy].plan;
       const Outcome attempt = ending_under(plan).attempt;
@@ -242,7 +244,6 @@ class Rehearsal::Impl {
           attempt == Outcome::unknown ||
           attempt == (counts == Counts::failures ? Outcome::failure : Outcome::success);
     }
-    return verdict;
   }
 
   void count_left_out(Variant& variant, std::size_t index, const detail::Applied& policy,

@@ -121,6 +121,16 @@ TEST_F(ReplayCommand, GivesTheCauseOfBadInput) {
   EXPECT_EQ(read_file(directory.path() / "error.log"), "oops\n");
 }
 
+TEST_F(ReplayCommand, LetsADenseLogWaitInTmpdirAndLeavesNothingThere) {
+  directory.write("a.log", times(200, {.request = "GET /?" + std::string(100'000, 'a')}));
+  EXPECT_EQ(shell("TMPDIR=spill sluice replay rules.yaml a.log"), 1);
+  EXPECT_THAT(err, HasSubstr("need room in TMPDIR"));
+  ASSERT_EQ(
+      shell("mkdir spill && TMPDIR=spill sluice replay rules.yaml a.log --json && rmdir spill"), 0)
+      << err;
+  EXPECT_EQ(number("/requests"), 200);
+}
+
 TEST_F(ReplayCommand, ShowsProgressOnlyOnATerminal) {
   directory.write("a.log", times(17'000, {}));
   directory.write("rules.yaml", policy("limits: [{ key: ip }]", "/other"));

@@ -51,6 +51,20 @@ TEST_F(Replay, OneWrongDateMakesNoLineLate) {
   EXPECT_EQ(report.admitted, 4);
 }
 
+TEST_F(Replay, CountsAndNamesCallersAcrossBatches) {
+  const std::string long_request = "GET /" + std::string(1000, 'a');
+  std::string log;
+  for (int i = 0; i < 3000; ++i)
+    log += text_of({i / 100, fmt::format("192.0.2.{}", i / 700), long_request});
+  const Report report = run(two_a_minute, log);
+  EXPECT_EQ(report.admitted, 10);
+  EXPECT_THAT(report.limits.at(0).top, ElementsAre(testing::FieldsAre("192.0.2.0", 700, 698, 700),
+                                                   testing::FieldsAre("192.0.2.1", 700, 698, 700),
+                                                   testing::FieldsAre("192.0.2.2", 700, 698, 700),
+                                                   testing::FieldsAre("192.0.2.3", 700, 698, 700),
+                                                   testing::FieldsAre("192.0.2.4", 200, 198, 200)));
+}
+
 TEST(Horizon, SortsWithinASecondAndKeepsTiesInOrderWhereverTheyWait) {
   for (const std::size_t memory : {1 << 20, 500, 0}) {
     std::vector<std::pair<Duration, int>> added;
