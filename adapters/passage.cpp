@@ -79,7 +79,11 @@ void Passage::refuse(Rejection rejection) {
 }
 
 void Passage::decide() {
-  if (!permit_) permit_.emplace(route_.admit(request_));
+  if (!permit_) {
+    using detail::Admission;
+    permit_.emplace(detail::RouteAccess::admit(route_, request_, Admission::Strikes::counted,
+                                               Admission::Refunds::if_holding));
+  }
   answer_.arrive();
 }
 

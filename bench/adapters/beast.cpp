@@ -21,7 +21,7 @@ bool is_right(const sluice::BeastResponse& response, std::size_t added) {
          std::cmp_equal(std::distance(response.begin(), response.end()), 1 + added);
 }
 
-/// These are the steps of a `BeastHandler` too, which does not suspend for a limit in memory.
+/// The blocking steps. A `BeastHandler` adds its coroutine, and keeps the permit refundable.
 Figures measure(const Options& options) {
   Comparison comparison(options);
   sluice::BeastRequest request(http::verb::post, order_path, 11, order_body);

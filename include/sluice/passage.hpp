@@ -72,7 +72,7 @@ class Passage {
   Passage(const Checkpoint& checkpoint, const HttpRequest& request, std::vector<Field> headers);
   Passage(const Passage&) = delete;
   Passage& operator=(const Passage&) = delete;
-  /// Never blocks. Gives back all that a passage took if it was not entered, and finishes one that
+  /// Never blocks. Gives back what a passage took if it was not entered, and finishes one that
   /// was not concluded as `Outcome::unknown`.
   ~Passage();
 
@@ -92,7 +92,8 @@ class Passage {
   /// `Route::admitted_target`.
   [[nodiscard]] const std::optional<std::string>& new_target() const { return new_target_; }
 
-  /// Decides the request, and blocks while that needs the network.
+  /// Decides the request, and blocks while that needs the network. Nobody can give up meanwhile, so
+  /// its quota can be given back only if the permit `needs_finish`.
   void decide();
   /// The same without blocking. If this is false, keep the passage alive and call `when_ready`.
   [[nodiscard]] bool start_deciding();

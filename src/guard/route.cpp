@@ -165,15 +165,15 @@ std::optional<Rejection> Route::check_body_size(std::size_t bytes) {
   return refused_early(*impl_->rules, impl_->matched, {}, std::move(*rejection)).rejection();
 }
 
-Permit detail::RouteAccess::admit(Route& route, const HttpRequest& request, Strikes strikes) {
+Permit detail::RouteAccess::admit(Route& route, const HttpRequest& request, Strikes strikes,
+                                  Refunds refunds) {
   Route::Impl& self = *route.impl_;
   HttpRequest read = request;
   if (auto rejection = self.prepare(read))
     return refused_early(*self.rules, self.matched, {.http = &read}, std::move(*rejection));
   const AppliedList policies = policies_to_charge(*self.rules, self.matched);
   if (policies.empty()) return passed_unmatched(*self.rules);
-  return admit_blocking({policies.data(), policies.size()}, Call{.http = &read}, Refunds::always,
-                        strikes);
+  return admit_blocking({policies.data(), policies.size()}, Call{.http = &read}, refunds, strikes);
 }
 
 Permit Route::admit(const HttpRequest& request) {

@@ -93,7 +93,8 @@ struct Route::Impl {
 /// For the parts of the library that build on a route.
 struct detail::RouteAccess {
   static const Route::Impl& of(const Route& route) { return *route.impl_; }
-  static Permit admit(Route& route, const HttpRequest& request, Admission::Strikes strikes);
+  static Permit admit(Route& route, const HttpRequest& request, Admission::Strikes strikes,
+                      Admission::Refunds refunds = Admission::Refunds::always);
 };
 
 }  // namespace sluice
