@@ -80,9 +80,17 @@ struct Engine::Impl {
     return std::make_shared<Context>(wanted, context->runtime);
   }
 
-  std::shared_ptr<detail::Plan> plan(std::string_view name, const Policy& policy) {
+  /// Under `mutex`.
+  const std::shared_ptr<const Context>& opened_context() {
     if (!context) context = make_context(options);
-    return std::make_shared<detail::Plan>(name, policy, context);
+    return context;
+  }
+
+  /// Once rules are in force this waits for no load, so an event loop may call it.
+  std::shared_ptr<const Context> any_context() {
+    if (auto loaded = in_force()->context; loaded->runtime) return loaded;
+    const std::lock_guard lock(mutex);
+    return opened_context();
   }
 
   const EngineOptions base;
@@ -106,7 +114,7 @@ Engine::~Engine() = default;
 Guard Engine::guard(std::string_view name, const Policy& policy) {
   const std::lock_guard lock(impl_->mutex);
   detail::validate(name, policy, impl_->options);
-  std::shared_ptr<const detail::Plan> plan = impl_->plan(name, policy);
+  auto plan = std::make_shared<const detail::Plan>(name, policy, impl_->opened_context());
   impl_->guards.add(plan->series);
   return Guard(std::move(plan));
 }
@@ -118,8 +126,8 @@ Mutex Engine::mutex(std::string_view name, const MutexOptions& options) {
                   .naming = options.naming};
   detail::validate_name(name, detail::longest_lock_name);
   detail::validate(rule);
-  const std::lock_guard lock(impl_->mutex);
-  const std::shared_ptr<detail::Plan> plan = impl_->plan(name, {.lock = rule});
+  const auto plan =
+      std::make_shared<detail::Plan>(name, Policy{.lock = rule}, impl_->any_context());
   plan->lock.root = detail::lock_key(name, options.naming, options.values);
   plan->monitor = nullptr;
   return Mutex(plan);

@@ -1,7 +1,14 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <atomic>
+#include <filesystem>
+#include <fstream>
+#include <future>
 #include <optional>
 #include <thread>
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <sluice/sluice.hpp>
 
@@ -133,6 +140,24 @@ TEST(Engine, RulesChooseTheStoreOnlyBeforeItIsInUse) {
   EXPECT_EQ(engine.stats().max_keys, 10);
   EXPECT_THAT([&] { engine.load({.store = StoreOptions{.max_keys = 20}}); },
               ThrowsMessage<ConfigError>(HasSubstr("restart")));
+}
+
+TEST(Engine, AMutexWaitsForNoLoad) {
+  Engine engine;
+  engine.load(login_rules(1));
+  const std::string pipe = fmt::format("{}sluice-slow-{}", testing::TempDir(), getpid());
+  ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
+  const std::jthread loader([&] {
+    EXPECT_THROW(engine.load({.upstream = Upstream{.url = "https://127.0.0.1:1", .ca_file = pipe}}),
+                 ConfigError);
+  });
+  // Opens once the load has, which then waits for the end of the file.
+  std::ofstream writer(pipe);
+  std::filesystem::remove(pipe);
+  auto taken = std::async([&] { return static_cast<bool>(engine.mutex("job").try_lock_for(0s)); });
+  EXPECT_EQ(taken.wait_for(30s), std::future_status::ready);
+  writer.close();
+  EXPECT_TRUE(taken.get());
 }
 
 }  // namespace
