@@ -1,10 +1,13 @@
 #include "key/http_get.hpp"
 
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <iterator>
 #include <thread>
 #include <utility>
 
 #include <fmt/format.h>
-#include <boost/asio/connect.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -66,11 +69,21 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
     return done_ != nullptr;
   }
 
-  void connect(const Tcp::resolver::results_type& endpoints) {
-    asio::async_connect(socket_, endpoints,
-                        [self = shared_from_this()](error_code error, const Tcp::endpoint&) {
-                          if (self->goes_on(error, "cannot be reached")) self->write();
-                        });
+  /// Asio's own sockets are inherited by programs that this one runs, which could read a reply.
+  void connect(const Tcp::resolver::results_type& endpoints, std::size_t tried = 0) {
+    if (tried == endpoints.size()) return fail("cannot be reached");
+    const Tcp::endpoint to = *std::next(endpoints.begin(), static_cast<std::ptrdiff_t>(tried));
+    const int opened = socket(to.protocol().family(), SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (opened < 0) return connect(endpoints, tried + 1);
+    error_code refused;
+    socket_.close(refused);  // NOLINT(bugprone-unused-return-value)
+    if (socket_.assign(to.protocol(), opened, refused)) {
+      close(opened);
+      return fail("cannot be reached");
+    }
+    socket_.async_connect(to, [self = shared_from_this(), endpoints, tried](error_code error) {
+      if (self->done_) error ? self->connect(endpoints, tried + 1) : self->write();
+    });
   }
 
   void write() {

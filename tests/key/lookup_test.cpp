@@ -1,3 +1,7 @@
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+
 #include <atomic>
 #include <csignal>
 #include <deque>
@@ -131,6 +135,22 @@ TEST_F(Lookup, LogsAFailureAtMostOnceAMinute) {
   clock->advance(1ns);
   EXPECT_EQ(answered("b", reply(500)), "!503");
   EXPECT_EQ(warnings->load(), 2);
+}
+
+TEST_F(Lookup, IsNotInheritedByAProgramThatIsRun) {
+  std::future<std::string> result = ask("t");
+  const Application::Request request = application.take();
+  std::vector<int> flags;
+  for (int descriptor = 0; descriptor < 1024; ++descriptor) {
+    sockaddr_in peer{};
+    socklen_t size = sizeof peer;
+    if (getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &size) == 0 &&
+        ntohs(peer.sin_port) == application.listener.port())
+      flags.push_back(fcntl(descriptor, F_GETFD));
+  }
+  EXPECT_THAT(flags, testing::ElementsAre(FD_CLOEXEC));
+  request.socket.send(ann());
+  EXPECT_EQ(result.get(), "ann");
 }
 
 TEST_F(Lookup, IsNotNeededWithoutASession) { EXPECT_EQ(key(""), "<empty>"); }
