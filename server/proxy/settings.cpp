@@ -40,8 +40,17 @@ Listening listening_of(const Rules& rules, Port port) {
   return {"", rules.listen, rules.tls};
 }
 
+std::string pool_name(const Upstream& upstream) {
+  if (upstream.ca_file.empty() && upstream.server_name.empty()) return upstream.url;
+  return upstream.url + ' ' + upstream.server_name + ' ' + upstream.ca_file;
+}
+
 Settings::Settings(const Rules& rules, const std::vector<Port>& ports)
     : timeouts(rules.timeouts), rewriter(rules) {
+  if (rules.upstream) pool_names.insert(pool_name(*rules.upstream));
+  for (const auto& [name, policy] : rules.policies) {
+    if (policy.upstream) pool_names.insert(pool_name(*policy.upstream));
+  }
   for (const Port port : ports) {
     if (port == Port::proxy) add_authorities(rules, authorities);
     const Listening listening = listening_of(rules, port);

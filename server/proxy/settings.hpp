@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include <sluice/rules.hpp>
@@ -23,6 +24,10 @@ struct Listening {
 
 [[nodiscard]] Listening listening_of(const Rules& rules, Port port);
 
+/// Upstreams of one name may share connections: one that was verified in one way must not serve for
+/// another.
+[[nodiscard]] std::string pool_name(const Upstream& upstream);
+
 /// What a server takes from the rules, and swaps whole at a reload.
 struct Settings {
   /// Reads the certificates that these ports need. Throws `ConfigError`.
@@ -34,6 +39,8 @@ struct Settings {
   std::map<Port, TlsContext> certificates;
   /// For https upstreams, by their `ca_file`.
   std::map<std::string, TlsContext> authorities;
+  /// Of the upstreams that the rules have.
+  std::set<std::string> pool_names;
 };
 
 }  // namespace sluice::server

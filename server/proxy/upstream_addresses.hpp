@@ -22,7 +22,7 @@ class UpstreamAddresses {
     Task* task = nullptr;
   };
 
-  /// `context` and this must last until the loop stops.
+  /// `context` must last until the loop stops, and so must this while it `is_looking_up`.
   UpstreamAddresses(WorkerContext& context, HostPort where);
 
   /// False, and `waiter` is enlisted, while the first lookup is under way.
@@ -32,6 +32,8 @@ class UpstreamAddresses {
   [[nodiscard]] bool contains(const Endpoint& endpoint) const;
   /// Why the last lookup failed.
   [[nodiscard]] const std::string& failure() const { return failure_; }
+
+  [[nodiscard]] bool is_looking_up() const { return looking_up_; }
 
   void prefer(const Endpoint& endpoint);
   /// No address worked, so the name should be looked up again soon.

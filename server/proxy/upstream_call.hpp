@@ -66,6 +66,7 @@ class UpstreamCall {
   WorkerContext& context_;
   Task& task_;
   UpstreamPool& pool_;
+  UpstreamPool::Use use_{pool_};
   Duration timeout_;
   Request request_;
   std::unique_ptr<UpstreamConnection> connection_;

@@ -27,6 +27,18 @@ struct UpstreamConnection {
 /// closes or writes to.
 class UpstreamPool final : private Task {
  public:
+  /// Keeps a pool from being dropped.
+  class Use {
+   public:
+    explicit Use(UpstreamPool& pool) : pool_(pool) { ++pool_.uses_; }
+    Use(const Use&) = delete;
+    Use& operator=(const Use&) = delete;
+    ~Use() { --pool_.uses_; }
+
+   private:
+    UpstreamPool& pool_;
+  };
+
   UpstreamPool(WorkerContext& context, const Upstream& upstream);
 
   [[nodiscard]] UpstreamAddresses& addresses() { return addresses_; }
@@ -41,6 +53,8 @@ class UpstreamPool final : private Task {
   /// Takes a connection whose last request and reply are complete.
   void give_back(std::unique_ptr<UpstreamConnection> connection);
   void sweep();
+  /// Whether no call and no lookup of its name refers to it.
+  [[nodiscard]] bool is_unused() const { return uses_ == 0 && !addresses_.is_looking_up(); }
 
  private:
   void run() override;
@@ -54,6 +68,7 @@ class UpstreamPool final : private Task {
   UpstreamAddresses addresses_;
   /// Oldest first.
   std::vector<std::unique_ptr<UpstreamConnection>> idle_;
+  std::size_t uses_ = 0;
 };
 
 }  // namespace sluice::server

@@ -60,7 +60,7 @@ void Worker::open(Arrival arrival) {
 void Worker::sweep() {
   context_.now = context_.shared.clock();
   for (ClientConnection& connection : connections_) connection.check_deadlines();
-  for (auto& [url, pool] : context_.pools) pool.sweep();
+  context_.sweep_pools();
   context_.shared.failures.catch_up(context_.now);
   if (draining_for_.measure(context_.now, context_.draining) > context_.settings().timeouts.drain) {
     context_.report("stopping", "the drain timed out, so requests in flight were cut off");

@@ -23,8 +23,17 @@ UpstreamPool& WorkerContext::pool_for(const Upstream& upstream) {
     return pools.try_emplace(name, *this, upstream).first->second;
   };
   if (upstream.ca_file.empty() && upstream.server_name.empty()) return pool_named(upstream.url);
-  // A connection that was verified in one way must not serve for another.
-  return pool_named(upstream.url + ' ' + upstream.server_name + ' ' + upstream.ca_file);
+  return pool_named(pool_name(upstream));
+}
+
+void WorkerContext::sweep_pools() {
+  for (auto pool = pools.begin(); pool != pools.end();) {
+    if (pool->second.is_unused() && !settings().pool_names.contains(pool->first)) {
+      pool = pools.erase(pool);
+    } else {
+      pool++->second.sweep();
+    }
+  }
 }
 
 std::unique_ptr<RequestStorage> WorkerContext::take_storage() {

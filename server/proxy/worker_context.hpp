@@ -52,6 +52,8 @@ struct WorkerContext {
   /// Those in force, valid until the next call.
   const Settings& settings() { return settings_.get(); }
   UpstreamPool& pool_for(const Upstream& upstream);
+  /// Also drops those of upstreams that the rules no longer have.
+  void sweep_pools();
   std::unique_ptr<RequestStorage> take_storage();
   void recycle(std::unique_ptr<RequestStorage> storage);
   void report(std::string_view subject, std::string_view cause) {

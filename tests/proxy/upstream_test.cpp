@@ -53,6 +53,17 @@ TEST_F(Pooled, IsClosedAfterHalfAMinute) {
   EXPECT_EQ(upstream.read_to_end(), "");
 }
 
+TEST_F(Pooled, OfARemovedUpstreamFinishesItsCallAndIsClosed) {
+  client.send(request_text("GET /slow"));
+  EXPECT_EQ(read_head(upstream).target(), "/slow");
+  const Listener other;
+  proxy.reload(loopback_url(other.port()), "");
+  proxy.elapse(1s);
+  upstream.send(reply_text(200));
+  EXPECT_EQ(read_message(client).status(), 200);
+  EXPECT_EQ(upstream.read_to_end(), "");
+}
+
 TEST_F(Pooled, CarriesAPostOnlyWhileFresh) {
   proxy.elapse(1s);
   client.send(request_text("GET /repeatable"));
