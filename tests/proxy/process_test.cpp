@@ -13,6 +13,7 @@
 
 #include "support/child_process.hpp"
 #include "support/http_client.hpp"
+#include "support/nginx.hpp"
 #include "support/test_upstream.hpp"
 
 namespace sluice::test {
@@ -202,11 +203,7 @@ policies: { sms: { match: POST /sms, limits: [{ key: ip + param.mobile, count: 1
   const int sluice_port = sluice.port();
   const int port = free_port();
   const TempDir home;
-  const std::string config = home.write("nginx.conf", fmt::format(R"(
-daemon off; master_process off; pid nginx.pid; events {{}}
-http {{
-  access_log off; client_body_temp_path a; proxy_temp_path b; fastcgi_temp_path c;
-  uwsgi_temp_path d; scgi_temp_path e;
+  const ChildProcess nginx(nginx_command(home, fmt::format(R"(
   server {{
     listen 127.0.0.1:{};
     location / {{
@@ -214,10 +211,8 @@ http {{
       proxy_set_header Host $host;
       proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;
     }}
-  }}
-}})",
-                                                                  port, sluice_port));
-  const ChildProcess nginx({"/usr/sbin/nginx", "-e", "stderr", "-p", home.path(), "-c", config});
+  }})",
+                                                           port, sluice_port)));
   ASSERT_TRUE(wait_until([&] { return is_listening(port); })) << nginx.err();
 
   const auto send = [&](const char* client_address, std::string_view headers) {

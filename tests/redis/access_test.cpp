@@ -4,6 +4,7 @@
 
 #include "redis/documented_user.hpp"
 #include "redis/node.hpp"
+#include "support/certificate.hpp"
 #include "support/socket.hpp"
 
 namespace sluice::test {
@@ -85,16 +86,6 @@ TEST(Access, ByUnixSocketOrHostName) {
 
 class Tls : public testing::Test {
  protected:
-  /// A self-signed certificate for 127.0.0.1; its key is beside it.
-  std::string certificate(const std::string& name) {
-    const std::string file = files.path() / name;
-    ChildProcess openssl({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
-                          "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=" + name, "-addext",
-                          "subjectAltName=IP:127.0.0.1", "-keyout", file + ".key", "-out", file});
-    EXPECT_EQ(openssl.wait(), 0);
-    return file;
-  }
-
   StoreOptions trusting(const std::string& authority, std::string_view host = "127.0.0.1") const {
     StoreOptions options = store_at(fmt::format("rediss://{}:{}", host, port));
     options.ca_file = authority;
@@ -102,8 +93,8 @@ class Tls : public testing::Test {
   }
 
   TempDir files;
-  std::string server = certificate("server");
-  std::string client = certificate("client");
+  std::string server = make_certificate(files, "server");
+  std::string client = make_certificate(files, "client");
   int port = free_port();
   RedisServer redis{
       fmt::format("tls-port {0}\ntls-cert-file {1}\ntls-key-file {1}.key\ntls-ca-cert-file "
