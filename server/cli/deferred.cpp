@@ -5,11 +5,12 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "rules/rule_file.hpp"
 
 namespace sluice::cli {
 
 int run(const DeferredArguments& arguments) {
-  const Rules rules = read_rules(arguments.rules);
+  const Rules rules = detail::read_rules_for(detail::Purpose::decisions, arguments.rules);
   bool defers = false;
   for (const auto& [name, policy] : rules.policies) {
     if (!policy.defer) continue;

@@ -17,6 +17,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/job.hpp"
+#include "rules/rule_file.hpp"
 #include "text/duration.hpp"
 #include "text/printable.hpp"
 
@@ -145,7 +146,7 @@ int run_holding(const Lease& lease, const LockArguments& arguments, const Terms&
 int run(const LockArguments& arguments) {
   if (arguments.command.empty())
     throw UsageError("give the command after --, as in sluice lock RULES NAME -- ./backup");
-  const Rules rules = read_rules(arguments.rules);
+  const Rules rules = detail::read_rules_for(detail::Purpose::store, arguments.rules);
   const Terms terms = terms_of(arguments, rules);
   const auto log = [](LogLevel level, std::string_view line) {
     if (level == LogLevel::warning) say(line);

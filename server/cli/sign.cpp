@@ -10,6 +10,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/curl_request.hpp"
+#include "rules/rule_file.hpp"
 #include "text/ascii.hpp"
 #include "text/printable.hpp"
 
@@ -146,7 +147,7 @@ std::string curl_line(const CurlRequest& given, const std::vector<std::string>& 
 }  // namespace
 
 int run(const SignArguments& arguments) {
-  const Rules rules = read_rules(arguments.rules);
+  const Rules rules = detail::read_rules_for(detail::Purpose::decisions, arguments.rules);
   RequestArguments options = arguments.request;
   options.target = url_of(arguments, rules);
   const CurlRequest given(options);

@@ -6,7 +6,7 @@ target_sources(sluice PRIVATE
   validate_defer.cpp yaml/defer_section.cpp
   validate_gateway.cpp validate_listeners.cpp yaml/listeners_section.cpp yaml/decision_log_section.cpp
   validate_policy.cpp validate_rules.cpp validate_store.cpp
-  yaml/document.cpp yaml/hints.cpp yaml/quantity.cpp yaml/value.cpp
+  yaml/document.cpp yaml/hints.cpp yaml/quantity.cpp yaml/source.cpp yaml/value.cpp
   yaml/policy_section.cpp yaml/rule_file.cpp yaml/secret.cpp yaml/store_section.cpp
   yaml/signature_section.cpp yaml/user_section.cpp)
 add_subdirectory(edit)

@@ -245,5 +245,23 @@ TEST(RuleText, ListsTheFilesThatAreReadAndNotThoseThatAreWritten) {
   EXPECT_THAT(files_named_in("{", "rules.yaml"), testing::IsEmpty());
 }
 
+TEST(RuleText, KeepsJsonsPairsOfSurrogates) {
+  const std::string head = R"({"refusal": {"body": "\"\ud83d\ude00\""}, "policies": )";
+  const RuleText file = text_of(head + R"({"\ud83d\ude01": {}}, "max_body": 9})");
+  EXPECT_EQ(file.policies(), "{\"\\ud83d\\ude01\": {}}\n");
+  const RuleText edited = file.with_policies(R"({"\ud83d\ude02": {}})");
+  EXPECT_EQ(edited.bytes(), head + R"({"\ud83d\ude02": {}}, "max_body": 9})");
+  EXPECT_TRUE(edited.rules().policies.contains("😂"));
+}
+
+TEST(RuleText, TakesAnEditThatIsAWholeDocument) {
+  const std::string file = "policies:\n  a: {}\nmax_body: 1KiB\n";
+  EXPECT_EQ(text_of(file).with_policies("---\nb: {}\n...\n").bytes(),
+            "policies:\n\n  b: {}\nmax_body: 1KiB\n");
+  EXPECT_THAT(verdict(file, "# mine\n---\nb: {limitz: []}"), StartsWith("3: "));
+  EXPECT_THAT(verdict(file, "---\n"), HasSubstr("there is no policy"));
+  EXPECT_THAT(verdict(file, "```yaml\nb: {}\n```"), HasSubstr("Markdown"));
+}
+
 }  // namespace
 }  // namespace sluice

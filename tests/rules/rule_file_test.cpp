@@ -187,5 +187,35 @@ TEST(RuleFile, AFileThatCannotBeReadIsNamed) {
               ThrowsMessage<ConfigError>(HasSubstr("Is a directory")));
 }
 
+TEST(RuleFile, ReadsJsonsPairsOfSurrogatesOnlyBetweenDoubleQuotes) {
+  EXPECT_EQ(limit_of(R"(message: "a\ud83d\ude00\uD83D\uDE01\"\udbff\udfff")").message,
+            "a😀😁\"\U0010FFFF");
+  EXPECT_EQ(limit_of(R"(name: &n !!str "\ud83d\ude00", message: *n)").message, "😀");
+  const Limit literal = limit_of(R"(name: a"\ud83d\ude00", message: '"\ud83d\uDE00"')");
+  EXPECT_EQ(literal.name, R"(a"\ud83d\ude00")");
+  EXPECT_EQ(literal.message, R"("\ud83d\uDE00")");
+  EXPECT_EQ(limit_of(R"(name: "\ud83d\ude00", message: "\\ud83d\\ude00")").message,
+            R"(\ud83d\ude00)");
+  for (const char* lone :
+       {R"(\ud83d)", R"(\ude00\ud83d)", R"(\\ud83d\ude00)", R"(\ud83d\ude00\ud83d)"}) {
+    EXPECT_THAT([&] { limit_of("message: \"" + std::string(lone) + '"'); },
+                ThrowsMessage<ConfigError>(HasSubstr("names no character")));
+  }
+  EXPECT_THAT([] { limit_of("message: \"\\ud83d\\ude00\",\ncount: 1, count: 2"); },
+              ThrowsMessage<ConfigError>(HasSubstr("rules:2: 'count' is repeated")));
+}
+
+TEST(RuleFile, IsReadAlikeInUtf16) {
+  const auto wide = [](std::string_view ascii) {
+    std::string bytes = "\xFF\xFE";
+    for (const char c : ascii) bytes += {c, '\0'};
+    return bytes;
+  };
+  EXPECT_TRUE(parse_rules(wide("max_body: 1KiB\rpolicies: {\"\\ud83d\\ude00\": {}}"))
+                  .policies.contains("😀"));
+  EXPECT_THAT([&] { (void)parse_rules(wide("{\n  // mine\n  \"policies\": {}\n}")); },
+              ThrowsMessage<ConfigError>(HasSubstr("rules:2: // begins no comment")));
+}
+
 }  // namespace
 }  // namespace sluice

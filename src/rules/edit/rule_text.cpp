@@ -45,7 +45,7 @@ bool replace_all(std::string& text, std::string_view from, std::string_view to) 
 
 /// What an editor sent, as `RuleText::policies` would give it.
 std::string cleaned(std::string_view policies) {
-  std::string text = unindented(Encoding(policies).decode(policies));
+  std::string text = unindented(without_document_markers(Encoding(policies).decode(policies)));
   const auto is_control = [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; };
   if (const auto control = std::ranges::find_if(text, is_control); control != text.end()) {
     throw EditError(1 + static_cast<int>(std::count(text.begin(), control, '\n')),
@@ -123,7 +123,7 @@ RuleText RuleText::with_policies(std::string_view policies, Author author) const
   const edit::Encoding encoding(bytes_);
   const std::string original = encoding.decode(bytes_);
   const edit::Section section(original);
-  if (section.is_within_braces() && !wanted.starts_with('{')) {
+  if (section.is_within_braces() && wanted[wanted.find_first_not_of('\n')] != '{') {
     throw EditError(1, "the rule file is one { }, as JSON is; write the policies in { } too");
   }
   const edit::Section::Replaced replaced = section.with(wanted);

@@ -11,6 +11,7 @@
 #include <yaml-cpp/mark.h>
 #include <yaml-cpp/parser.h>
 
+#include "rules/yaml/source.hpp"
 #include "text/ascii.hpp"
 
 namespace sluice::detail::edit {
@@ -39,6 +40,10 @@ std::size_t indent_of(std::string_view line) {
 bool has_content(std::string_view line) {
   const std::string_view trimmed = trim_blanks(line);
   return !trimmed.empty() && !trimmed.starts_with('#');
+}
+
+bool is_marker(std::string_view line, std::string_view marker) {
+  return line.starts_with(marker) && !has_content(line.substr(marker.size()));
 }
 
 /// `nowhere` if no line has content.
@@ -79,11 +84,7 @@ std::size_t end_of_braces(std::string_view text, std::size_t at, std::size_t lim
 class Outline final : public YAML::EventHandler {
  public:
   explicit Outline(std::string text) {
-    // YAML ends a line at a lone CR too, and yaml-cpp does not.
-    for (std::size_t i = 0; i < text.size(); ++i) {
-      if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
-    }
-    std::istringstream stream(text);
+    std::istringstream stream(yaml::with_surrogates_masked(yaml::with_line_feeds(std::move(text))));
     YAML::Parser parser(stream);
     while (items_ == 0 && parser.HandleNextDocument(*this)) {
     }
@@ -151,6 +152,17 @@ std::string unindented(std::string_view text) {
   return result;
 }
 
+std::string without_document_markers(std::string_view text) {
+  std::vector<std::string_view> lines = lines_of(text);
+  const auto first = std::ranges::find_if(lines, has_content);
+  if (first != lines.end() && is_marker(*first, "---")) *first = {};
+  const auto last = std::find_if(lines.rbegin(), lines.rend(), has_content);
+  if (last != lines.rend() && is_marker(*last, "...")) *last = {};
+  std::string result;
+  for (const std::string_view line : lines) result.append(line) += '\n';
+  return result;
+}
+
 Section::Section(std::string text) : text_(std::move(text)) {
   const Outline outline(text_);
   is_within_braces_ = outline.is_flow;
@@ -192,9 +204,7 @@ std::size_t Section::end_of_block(std::size_t from) const {
   std::size_t end = from;
   while (!rest.empty()) {
     const std::string_view line = take_line(rest);
-    const bool is_marker =
-        (line.starts_with("---") || line.starts_with("...")) && !has_content(line.substr(3));
-    if (is_marker) break;
+    if (is_marker(line, "---") || is_marker(line, "...")) break;
     if (has_content(line) || (indent_of(line) > margin_ && !trim_blanks(line).empty()))
       end = static_cast<std::size_t>(line.data() - text_.data()) + line.size();
   }

@@ -8,6 +8,8 @@ namespace sluice::detail::edit {
 
 /// Without common indentation or trailing blank lines, and with a line feed after each line.
 [[nodiscard]] std::string unindented(std::string_view text);
+/// With a blank line in place of an opening `---` and of a closing `...`.
+[[nodiscard]] std::string without_document_markers(std::string_view text);
 
 /// Where the policies stand in the UTF-8 text of a rule file.
 class Section {

@@ -7,7 +7,7 @@ void read_log_file(const Value& value, std::string& out) {
   out = value.text("the path of a file, or \"-\" in quotes for standard output");
   // Opening this path again fails where standard output is a socket, as under systemd.
   if (out == "/dev/stdout") out = "-";
-  if (out != "-") read_path(value, out);
+  if (out != "-") out = value.directory() / out;
 }
 
 }  // namespace

@@ -9,7 +9,9 @@
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
+#include "rules/edit/encoding.hpp"
 #include "rules/yaml/hints.hpp"
+#include "rules/yaml/source.hpp"
 #include "text/ascii.hpp"
 
 namespace sluice::detail::yaml {
@@ -30,6 +32,7 @@ class Builder final : public YAML::EventHandler {
   const TreeNode* root = nullptr;
   /// The line of the last text read, if that was in quotes; otherwise 0.
   int quote_line = 0;
+  std::vector<std::size_t> scalar_offsets;
 
   [[nodiscard]] bool is_at_max_depth() const { return open_.size() == max_depth; }
 
@@ -45,6 +48,7 @@ class Builder final : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
     const Open scalar = begin(TreeNode::Kind::text, mark, tag, anchor);
+    scalar_offsets.push_back(mark.pos);
     const bool quoted = tag == "!";
     quote_line = quoted ? scalar.node->line : 0;
     if (const auto problem = text_problem(value, quoted ? Quoting::quoted : Quoting::plain)) {
@@ -185,16 +189,6 @@ class Builder final : public YAML::EventHandler {
   int documents_ = 0;
 };
 
-/// YAML ends a line at a lone CR too, and yaml-cpp does not. UTF-16 and UTF-32, which hold NULs,
-/// cannot be edited as bytes.
-std::string with_line_feeds(std::string text) {
-  if (text.find('\0') != std::string::npos) return text;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
-  }
-  return text;
-}
-
 void parse(const std::string& text, Builder& builder) {
   std::istringstream stream(text);
   YAML::Parser parser(stream);
@@ -238,6 +232,25 @@ bool ends_inside_quotes(std::string_view text) {
   return false;
 }
 
+/// `source` as yaml-cpp can read it, with the same lines.
+std::string parsable(std::string_view source) {
+  const std::string text = with_line_feeds(edit::Encoding(source).decode(source));
+  std::string masked = with_surrogates_masked(text);
+  refuse_runaway_nesting(masked);
+  if (masked == text) return masked;
+  std::deque<TreeNode> nodes;
+  Builder builder(nodes);
+  // A mistake is reported when the masked text is parsed again.
+  try {
+    parse(masked, builder);
+  } catch (const YAML::Exception&) {
+    return masked;
+  } catch (const Mistake&) {
+    return masked;
+  }
+  return with_surrogates_joined(text, builder.scalar_offsets);
+}
+
 }  // namespace
 
 Document::Document(std::string_view source) {
@@ -245,8 +258,7 @@ Document::Document(std::string_view source) {
     throw Mistake{1,
                   "the file is over 4MiB; check that it is the rule file, or use wider patterns"};
   }
-  const std::string text = with_line_feeds(std::string(source));
-  refuse_runaway_nesting(text);
+  const std::string text = parsable(source);
   Builder builder(nodes_);
   try {
     parse(text, builder);

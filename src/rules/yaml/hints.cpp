@@ -82,7 +82,8 @@ std::optional<std::string> line_problem(std::string_view line, std::string_view 
   if (contains(line.substr(0, line.find_first_not_of(" \t")), "\t")) {
     return "this line is indented with a tab; use spaces";
   }
-  if (line.starts_with("```")) return "this is a Markdown fence; remove the ``` lines";
+  if (trim_blanks(line).starts_with("```")) return "this is a Markdown fence; remove the ``` lines";
+  if (trim_blanks(line).starts_with("//")) return "// begins no comment here; use #";
   if (!is_unicode(line)) return std::string(not_unicode);
   if (contains(message, "flow") && contains(line, "/{")) {
     return "YAML takes the { of a pattern inside [...] or {...} for its own; put the pattern in "
@@ -112,13 +113,10 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 Mistake explain_syntax_error(std::string_view text, int line, std::string_view message) {
   line = std::max(line, 1);
-  // The lines of UTF-16 and UTF-32, which hold NULs, cannot be searched as bytes.
-  if (text.find('\0') == std::string_view::npos) {
-    if (auto problem = line_problem(line_at(text, line), message)) return {line, *problem};
-    // A line without a real colon runs on into the next, which is where the parser stops.
-    if (const std::string_view above = line_at(text, line - 1); !contains(above, ": ")) {
-      if (auto problem = line_problem(above, message)) return {line - 1, *problem};
-    }
+  if (auto problem = line_problem(line_at(text, line), message)) return {line, *problem};
+  // A line without a real colon runs on into the next, which is where the parser stops.
+  if (const std::string_view above = line_at(text, line - 1); !contains(above, ": ")) {
+    if (auto problem = line_problem(above, message)) return {line - 1, *problem};
   }
   for (const Hint& hint : by_message) {
     if (contains(message, hint.sign)) return {line, std::string(hint.problem)};

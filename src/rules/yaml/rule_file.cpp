@@ -5,10 +5,12 @@
 #include <sluice/error.hpp>
 #include <sluice/rules.hpp>
 
+#include "rules/rule_file.hpp"
 #include "rules/validate.hpp"
 #include "rules/yaml/document.hpp"
 #include "rules/yaml/sections.hpp"
 #include "signature/format.hpp"
+#include "text/ascii.hpp"
 #include "text/file.hpp"
 #include "text/printable.hpp"
 #include "text/sha256.hpp"
@@ -75,13 +77,30 @@ void give_state_file(Rules& rules, const std::filesystem::path& rule_file) {
                                                encode_hex(bytes_of(digest).substr(0, 8)));
 }
 
+bool is_needed_for(Purpose purpose, std::string_view field) {
+  if (purpose == Purpose::admin) return field == "admin.token" || field == "admin.tls.cert_file";
+  const std::string_view section = take_until(field, '.');
+  if (purpose == Purpose::store) return section == "store";
+  return section != "tls" && section != "admin" && section != "gateway" &&
+         section != "token_service" && section != "decision_log";
+}
+
+/// What can be checked with only the secrets and files that are needed.
+Rules part_for(Purpose purpose, const Rules& rules) {
+  if (purpose == Purpose::store) return {.store = rules.store};
+  return without_listeners_tls(purpose == Purpose::admin ? Rules{.admin = rules.admin} : rules);
+}
+
 Rules checked_rules(const Document& document, const std::filesystem::path& file,
-                    const RulesContext& context) {
+                    const RulesContext& context, std::optional<Purpose> purpose) {
   Rules rules;
   const std::filesystem::path directory = file.parent_path();
-  read(Value(document.root(), directory), rules);
+  Shortage shortage{
+      [&](std::string_view field) { return !purpose || is_needed_for(*purpose, field); }};
+  read(Value(document.root(), directory, &shortage), rules);
   try {
-    validate(rules, context);
+    purpose&& shortage.has_occurred ? validate(part_for(*purpose, rules), context)
+                                    : validate(rules, context);
   } catch (const ConfigError& error) {
     throw Mistake{document.line_of(error.where()), error.what()};
   }
@@ -89,31 +108,50 @@ Rules checked_rules(const Document& document, const std::filesystem::path& file,
   return rules;
 }
 
+Rules rules_in(std::string_view text, const std::filesystem::path& file,
+               const RulesContext& context, std::optional<Purpose> purpose = {}) {
+  try {
+    return checked_rules(Document(text), file, context, purpose);
+  } catch (const Mistake& mistake) {
+    throw ConfigError(fmt::format("{}:{}", file.string(), mistake.line),
+                      printable(mistake.problem));
+  }
+}
+
 }  // namespace
 }  // namespace sluice::detail::yaml
 
 namespace sluice {
 
-Rules parse_rules(std::string_view yaml, const std::filesystem::path& file,
-                  const RulesContext& context) {
+std::string detail::read_rule_bytes(const std::filesystem::path& file) {
   try {
-    return detail::yaml::checked_rules(detail::yaml::Document(yaml), file, context);
-  } catch (const detail::yaml::Mistake& mistake) {
-    throw ConfigError(fmt::format("{}:{}", file.string(), mistake.line),
-                      detail::printable(mistake.problem));
-  }
-}
-
-Rules read_rules(const std::filesystem::path& file, const RulesContext& context) {
-  std::string text;
-  try {
-    text = detail::read_file(file, detail::yaml::Document::max_bytes + 1);
+    return read_file(file, yaml::Document::max_bytes + 1);
   } catch (const std::system_error& error) {
     throw ConfigError(file.string(),
                       fmt::format("cannot read the rule file ({}); check its path and permissions",
                                   error.code().message()));
   }
-  return parse_rules(text, file, context);
+}
+
+Rules parse_rules(std::string_view yaml, const std::filesystem::path& file,
+                  const RulesContext& context) {
+  return detail::yaml::rules_in(yaml, file, context);
+}
+
+Rules read_rules(const std::filesystem::path& file, const RulesContext& context) {
+  return parse_rules(detail::read_rule_bytes(file), file, context);
+}
+
+Rules detail::read_rules_for(Purpose purpose, const std::filesystem::path& file) {
+  return yaml::rules_in(read_rule_bytes(file), file, {}, purpose);
+}
+
+Rules detail::without_listeners_tls(Rules rules) {
+  rules.tls.reset();
+  if (rules.admin) rules.admin->tls.reset();
+  if (rules.gateway) rules.gateway->tls.reset();
+  if (rules.token_service) rules.token_service->tls.reset();
+  return rules;
 }
 
 }  // namespace sluice

@@ -58,7 +58,12 @@ void read_secret(const Value& value, std::string& out) {
   std::string file;
   read_fields(value, {{"env", env}, {"file", file}});
   if (env.empty() == file.empty()) value.fail("needs one source; give either env or file");
-  out = env.empty() ? from_file(value, file) : from_environment(value, env);
+  try {
+    out = env.empty() ? from_file(value, file) : from_environment(value, env);
+  } catch (const Mistake&) {
+    if (!value.do_without()) throw;
+    out = "stand-in-for-a-secret-that-is-out-of-reach";
+  }
 }
 
 }  // namespace sluice::detail::yaml

@@ -1,5 +1,7 @@
 #include "rules/yaml/value.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 
@@ -45,6 +47,7 @@ std::string unknown_field(const TreeNode::Member& member, std::span<const std::s
 Value::Value(const Value& map, const TreeNode::Member& member)
     : node_(*member.value),
       directory_(map.directory_),
+      shortage_(map.shortage_),
       line_(member.name->line),
       parent_(&map),
       name_(member.name->text) {}
@@ -52,6 +55,7 @@ Value::Value(const Value& map, const TreeNode::Member& member)
 Value::Value(const Value& list, std::size_t index)
     : node_(*list.node_.items[index]),
       directory_(list.directory_),
+      shortage_(list.shortage_),
       // yaml-cpp places an empty item at whatever follows it.
       line_(node_.kind == TreeNode::Kind::empty ? list.line_ : node_.line),
       parent_(&list),
@@ -62,6 +66,18 @@ std::string Value::path() const {
   const std::string above = parent_->path();
   if (parent_->is_list()) return fmt::format("{}[{}]", above, index_);
   return fmt::format("{}{}{}", above, above.empty() ? "" : ".", name_);
+}
+
+bool Value::do_without() const {
+  if (shortage_ == nullptr || shortage_->is_needed(path())) return false;
+  shortage_->has_occurred = true;
+  return true;
+}
+
+void read_path(const Value& value, std::string& out) {
+  out = value.directory() / value.text("the path of a file");
+  // If it is needed, the validator says what is wrong with it.
+  if (access(out.c_str(), R_OK) != 0) (void)value.do_without();
 }
 
 void Value::fail_at(int line, std::string_view problem) const {

@@ -24,12 +24,19 @@
 // its fields, one a line. All of it throws `Mistake`.
 namespace sluice::detail::yaml {
 
+/// Lets a document be read without some of the secrets and files that it names.
+struct Shortage {
+  /// For a field such as "admin.tls.key_file".
+  std::function<bool(std::string_view field)> is_needed;
+  bool has_occurred = false;
+};
+
 /// A node, and the way to it for error messages. Borrows its parent.
 class Value {
  public:
   /// A document's root. Files that it names are found in `directory`.
-  Value(const TreeNode& root, const std::filesystem::path& directory)
-      : node_(root), directory_(directory), line_(root.line) {}
+  Value(const TreeNode& root, const std::filesystem::path& directory, Shortage* shortage = nullptr)
+      : node_(root), directory_(directory), shortage_(shortage), line_(root.line) {}
   Value(const Value& map, const TreeNode::Member& member);
   Value(const Value& list, std::size_t index);
 
@@ -44,6 +51,9 @@ class Value {
   /// Fails unless this is a map.
   [[nodiscard]] std::span<const TreeNode::Member> members(std::string_view wanted) const;
 
+  /// For a secret or a file that cannot be had: whether the reader may go on without it.
+  [[nodiscard]] bool do_without() const;
+
   [[noreturn]] void fail(std::string_view problem) const { fail_at(line_, problem); }
   [[noreturn]] void fail_at(int line, std::string_view problem) const;
   /// Says what this is and what it should be, without quoting it.
@@ -54,6 +64,7 @@ class Value {
 
   const TreeNode& node_;
   const std::filesystem::path& directory_;
+  Shortage* shortage_;
   int line_;
   const Value* parent_ = nullptr;
   std::string_view name_;
@@ -66,9 +77,7 @@ void read(const Value& value, bool& out);
 /// From such as "0.5" or "50%".
 void read(const Value& value, double& out);
 /// A path, which is relative to the rule file.
-inline void read_path(const Value& value, std::string& out) {
-  out = value.directory() / value.text("the path of a file");
-}
+void read_path(const Value& value, std::string& out);
 /// Bytes, from such as "1MiB".
 void read_size(const Value& value, std::size_t& out);
 [[nodiscard]] std::int64_t read_integer(const Value& value, std::int64_t least, std::int64_t most);
