@@ -44,7 +44,8 @@ struct RulesInForce {
   std::string file_version{};
   /// Whether edits go to every node through Redis. Otherwise they rewrite the file.
   bool is_shared = false;
-  /// Why the saved file, or another node's edit, is not in force here. Unset once that is mended.
+  /// Why the saved file, another node's edit or a setting of the store is not in force here. Unset
+  /// once that is mended.
   std::optional<Failure> failure{};
 };
 
@@ -95,8 +96,9 @@ class LiveRules {
   /// A longer note is cut.
   static constexpr std::size_t max_note_bytes = 200;
   static constexpr std::size_t max_history = 20;
-  /// A longer report is left out.
-  static constexpr std::size_t max_report_bytes = std::size_t{256} << 10;
+  /// Other nodes get no report that is longer than either.
+  static constexpr std::size_t max_report_bytes = std::size_t{16} << 20;
+  static constexpr std::size_t max_deflated_report_bytes = std::size_t{512} << 10;
 
   struct Change {
     /// The version that the editor saw in force.

@@ -1,5 +1,7 @@
 #include "live/records.hpp"
 
+#include <zlib.h>
+
 #include <charconv>
 #include <cstdint>
 #include <map>
@@ -32,12 +34,17 @@ struct Record {
     return found == fields.end() ? std::string() : printable(found->second);
   }
 
-  [[nodiscard]] Date date(std::string_view name) const {
+  /// Zero if it is none.
+  [[nodiscard]] std::int64_t number(std::string_view name) const {
     const std::string digits = text(name);
     std::int64_t count = 0;
     std::from_chars(digits.data(), digits.data() + digits.size(), count);
+    return count;
+  }
+
+  [[nodiscard]] Date date(std::string_view name) const {
     const auto most = std::chrono::duration_cast<milliseconds>(Date::duration::max());
-    return Date(std::clamp(milliseconds(count), milliseconds(), most));
+    return Date(std::clamp(milliseconds(number(name)), milliseconds(), most));
   }
 
   std::map<std::string_view, std::string_view> fields;
@@ -52,6 +59,29 @@ std::string short_note(std::string_view note) {
   std::size_t size = LiveRules::max_note_bytes;
   while (size > 0 && (static_cast<unsigned char>(line[size]) & 0xC0U) == 0x80) --size;
   return line.substr(0, size);
+}
+
+/// Empty if it is over a bound.
+std::string deflated(std::string_view report) {
+  if (report.size() > LiveRules::max_report_bytes) return {};
+  uLongf size =
+      std::min<uLongf>(compressBound(report.size()), LiveRules::max_deflated_report_bytes);
+  std::string bytes(size, '\0');
+  const int result =
+      compress2(reinterpret_cast<Bytef*>(bytes.data()), &size,
+                reinterpret_cast<const Bytef*>(report.data()), report.size(), Z_BEST_SPEED);
+  bytes.resize(result == Z_OK ? size : 0);
+  return bytes;
+}
+
+/// Empty if it is damaged or over a bound.
+std::string inflated(std::string_view bytes, uLongf size) {
+  if (bytes.empty() || size > LiveRules::max_report_bytes) return {};
+  std::string report(size, '\0');
+  const int result = uncompress(reinterpret_cast<Bytef*>(report.data()), &size,
+                                reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  report.resize(result == Z_OK ? size : 0);
+  return report;
 }
 
 }  // namespace
@@ -74,9 +104,10 @@ std::string record_of(const Revision& revision) {
 }
 
 std::string record_of(const Node& node) {
-  return fmt::format("id {}\nhost {}\nstarted {}\nseen {}\nsluice {}\nrules {}\nerror {}\n\n{}",
-                     node.id, printable(node.host), count_of(node.started), count_of(node.seen),
-                     node.sluice_version, node.rules_version, printable(node.error), node.report);
+  return fmt::format(
+      "id {}\nhost {}\nstarted {}\nseen {}\nsluice {}\nrules {}\nerror {}\nsize {}\n\n{}", node.id,
+      printable(node.host), count_of(node.started), count_of(node.seen), node.sluice_version,
+      node.rules_version, printable(node.error), node.report.size(), deflated(node.report));
 }
 
 std::optional<Revision> read_revision(std::string_view record) {
@@ -89,11 +120,11 @@ std::optional<Revision> read_revision(std::string_view record) {
 
 std::optional<Node> read_node(std::string_view record) {
   const Record read(record);
-  if (read.text("id").empty() || read.body.size() > LiveRules::max_report_bytes)
-    return std::nullopt;
-  return Node{read.text("id"),    read.text("host"),     read.date("started"),
-              read.date("seen"),  read.text("sluice"),   read.text("rules"),
-              read.text("error"), std::string(read.body)};
+  if (read.text("id").empty()) return std::nullopt;
+  return Node{read.text("id"),      read.text("host"),
+              read.date("started"), read.date("seen"),
+              read.text("sluice"),  read.text("rules"),
+              read.text("error"),   inflated(read.body, read.number("size"))};
 }
 
 }  // namespace sluice::server

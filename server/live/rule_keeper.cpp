@@ -192,7 +192,6 @@ Node RuleKeeper::this_node() {
   if (rules.failure) node.error = rules.failure->problem;
   const std::lock_guard lock(report_mutex_);
   if (report_) node.report = report_();
-  if (node.report.size() > max_report_bytes) node.report.clear();
   node.seen = std::chrono::system_clock::now();
   return node;
 }

@@ -4,37 +4,47 @@
 #include <system_error>
 #include <utility>
 
-#include <fmt/format.h>
 #include <sluice/error.hpp>
 
-#include "text/file.hpp"
+#include "rules/edit/encoding.hpp"
+#include "rules/rule_file.hpp"
+#include "rules/yaml/source.hpp"
 
 namespace sluice::server {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// One more than a rule file may have.
-constexpr std::size_t most_rule_bytes = (std::size_t{4} << 20) + 1;
 constexpr Duration least_rest = 200ms;
 /// After this, a file that is still open is reported, and may be loaded on request.
 constexpr Duration writer_patience = 10s;
 
+/// UTF-8, with a line feed alone after each line.
+std::string plain_lines(std::string_view bytes) {
+  std::string text = detail::yaml::with_line_feeds(detail::edit::Encoding(bytes).decode(bytes));
+  std::erase(text, '\r');
+  return text;
+}
+
+bool has_fewer_lines(std::string_view saved, std::string_view in_force) {
+  return std::ranges::count(saved, '\n') < std::ranges::count(in_force, '\n');
+}
+
 /// A script may write a file in pieces and close it after each, so a shorter one rests longer.
 Duration rest_needed(std::string_view saved, std::string_view in_force) {
   if (saved.size() < in_force.size() && in_force.starts_with(saved)) return 3s;
-  return std::ranges::count(saved, '\n') < std::ranges::count(in_force, '\n') ? 1s : least_rest;
+  return has_fewer_lines(saved, in_force) ? 1s : least_rest;
 }
 
-bool is_cut_within_a_line(std::string_view saved, std::string_view in_force) {
-  if (saved.empty() || saved.size() >= in_force.size() || !in_force.starts_with(saved))
-    return false;
-  // The NULs are those of UTF-16 and UTF-32.
-  const auto ends_line = [&](std::size_t at) {
-    return at == std::string_view::npos || in_force[at] == '\n' || in_force[at] == '\r';
-  };
-  return !ends_line(saved.find_last_not_of('\0')) &&
-         !ends_line(in_force.find_first_not_of('\0', saved.size()));
+bool is_cut_within_a_line(const std::string& saved, const std::string& in_force) {
+  if (saved.empty() || saved.ends_with('\n')) return false;
+  if (in_force.starts_with(saved))
+    return saved.size() < in_force.size() && in_force[saved.size()] != '\n';
+  // The save that was cut off may have changed earlier lines.
+  const std::string last = '\n' + saved.substr(saved.rfind('\n') + 1);
+  return in_force.ends_with('\n') && has_fewer_lines(saved, in_force) &&
+         in_force.find(last) != std::string::npos &&
+         in_force.find(last + '\n') == std::string::npos;
 }
 
 }  // namespace
@@ -45,7 +55,7 @@ RuleText SavedRules::read_at_start() {
   std::error_code ignored;
   const bool is_watched = is_regular_file(file_, ignored);
   if (is_watched) watch_.follow({file_});
-  std::string bytes = read_bytes();
+  std::string bytes = detail::read_rule_bytes(file_);
   if (is_watched) follow_files_of(bytes);
   return {std::move(bytes), file_, {.serving = true}};
 }
@@ -71,15 +81,17 @@ std::optional<RuleText> SavedRules::read_if_saved(Time now) {
   due_.reset();
   std::string bytes = read_again();
   if (is_current_ && bytes == accepted_) return std::nullopt;
-  if (const Time rested = changed_at_ + rest_needed(bytes, accepted_); now < rested) {
+  const std::string saved = plain_lines(bytes);
+  const std::string in_force = plain_lines(accepted_);
+  if (const Time rested = changed_at_ + rest_needed(saved, in_force); now < rested) {
     due_ = rested;
     return std::nullopt;
   }
-  if (is_cut_within_a_line(bytes, accepted_)) {
+  if (is_cut_within_a_line(saved, in_force)) {
     is_current_ = false;
     throw ConfigError(file_.string(),
-                      "is the file in force cut off within a line, as by a full disk; save all of "
-                      "it, or send SIGHUP to load it as it is");
+                      "is cut off within a line of the file in force, as by a full disk; save all "
+                      "of it, or send SIGHUP to load it as it is");
   }
   return parse_unless_changed(std::move(bytes), now);
 }
@@ -100,23 +112,13 @@ bool SavedRules::look(Time now) {
   return true;
 }
 
-std::string SavedRules::read_bytes() const {
-  try {
-    return detail::read_file(file_, most_rule_bytes);
-  } catch (const std::system_error& error) {
-    throw ConfigError(file_.string(),
-                      fmt::format("cannot read the rule file ({}); check its path and permissions",
-                                  error.code().message()));
-  }
-}
-
 std::string SavedRules::read_again() {
   const bool was_current = std::exchange(is_current_, false);
   std::error_code ignored;
   if (is_other(file_, ignored)) {
     throw ConfigError(file_.string(), "is a pipe or a device, which is read once; restart Sluice");
   }
-  std::string bytes = read_bytes();
+  std::string bytes = detail::read_rule_bytes(file_);
   is_current_ = was_current;
   return bytes;
 }

@@ -35,7 +35,6 @@ class SavedRules {
  private:
   /// Whether anything has changed since the last look.
   bool look(Time now);
-  [[nodiscard]] std::string read_bytes() const;
   [[nodiscard]] std::string read_again();
   void follow_files_of(const std::string& bytes);
   [[nodiscard]] std::optional<RuleText> parse_unless_changed(std::string bytes, Time now);

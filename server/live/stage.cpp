@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "live/records.hpp"
+#include "live/store_change.hpp"
 #include "text/printable.hpp"
 
 namespace sluice::server {
@@ -18,10 +19,19 @@ void Stage::rehearse(const Rules& rules) const {
 
 void Stage::put(std::shared_ptr<const RuleText> file, std::shared_ptr<const RuleText> edited,
                 Revision revision) {
-  const Rules& rules = (edited ? edited : file)->rules();
+  Rules rules = (edited ? edited : file)->rules();
+  const std::string put_off =
+      store_ ? changes_to_store(*store_, rules.store.value_or(StoreOptions())) : "";
+  if (store_) rules.store = store_;
   const std::function<void()> commit = prepare_ ? prepare_(rules) : [] {};
   engine_.load(rules);
   commit();
+  store_ = rules.store;
+  put_off.empty()
+      ? mend(Subject::store)
+      : fail(Subject::store,
+             fmt::format("{}: {}: the change waits for a restart; the rest of the file is in force",
+                         path(), put_off));
 
   const std::lock_guard lock(mutex_);
   description_.revision = std::move(revision);
@@ -39,7 +49,7 @@ void Stage::fail(Subject subject, const std::string& problem) {
     if (failure && failure->problem == line) return;
     failure = {std::chrono::system_clock::now(), line};
   }
-  log(LogLevel::warning, fmt::format("keeping the rules in force: {}", line));
+  log(LogLevel::warning, subject == Subject::store ? line : "keeping the rules in force: " + line);
 }
 
 void Stage::mend(Subject subject) {
@@ -54,8 +64,8 @@ bool Stage::has_failed(Subject subject) const {
 RulesInForce Stage::describe() const {
   const std::lock_guard lock(mutex_);
   RulesInForce description = description_;
-  const auto& [of_file, of_edit] = failures_;
-  description.failure = of_file ? of_file : of_edit;
+  const auto& [of_file, of_edit, of_store] = failures_;
+  description.failure = of_file ? of_file : of_edit ? of_edit : of_store;
   return description;
 }
 

@@ -24,7 +24,7 @@ using PrepareReload = std::function<std::function<void()>(const Rules&)>;
 class Stage {
  public:
   /// What could not be put in force.
-  enum class Subject { file, edit };
+  enum class Subject { file, edit, store };
 
   Stage(Engine& engine, const std::filesystem::path& file, LogSink sink);
 
@@ -35,7 +35,7 @@ class Stage {
   /// Throws `ConfigError` if the servers could not take these rules.
   void rehearse(const Rules& rules) const;
   /// Puts `file` in force, with the policies of `edited` unless that is null. Throws `ConfigError`
-  /// and changes nothing.
+  /// and changes nothing. The store keeps the settings that it was opened with.
   void put(std::shared_ptr<const RuleText> file, std::shared_ptr<const RuleText> edited,
            Revision revision);
 
@@ -58,12 +58,14 @@ class Stage {
  private:
   Engine& engine_;
   PrepareReload prepare_;
+  /// As it was opened.
+  std::optional<StoreOptions> store_;
   std::shared_ptr<const RuleText> file_;
   std::shared_ptr<const RuleText> edited_;
   /// Guards changes to what `describe` reads.
   mutable std::mutex mutex_;
   RulesInForce description_;
-  std::array<std::optional<RulesInForce::Failure>, 2> failures_;
+  std::array<std::optional<RulesInForce::Failure>, 3> failures_;
 };
 
 }  // namespace sluice::server

@@ -141,11 +141,26 @@ TEST(Reloading, IsAllOrNothing) {
   std::string elsewhere = rule_file(site.upstream, in_memory, allowing(5));
   site.files.write("rules.yaml", elsewhere.replace(elsewhere.find(":0"), 2, ":1"));
   EXPECT_THAT(site.live().reload().value().problem, HasSubstr("rules.yaml: listen: cannot change"));
-  site.files.write("rules.yaml",
-                   rule_file(site.upstream, "store: {file: state, max_keys: 9}", allowing(5)));
-  EXPECT_THAT(site.live().reload().value().problem, HasSubstr("restart"));
+  site.files.write("rules.yaml", rule_file(site.upstream, "store: {file: other}", allowing(5)));
+  EXPECT_THAT(site.live().reload().value().problem, HasSubstr("store.file: names another store"));
   EXPECT_EQ(site.limit(), 100);
   EXPECT_EQ(site.live().in_force().revision.policies, allowing(100));
+}
+
+TEST(Reloading, PutsOffATuningOfTheStoreAndLoadsTheRest) {
+  Site site(in_memory);
+  site.files.write(
+      "rules.yaml",
+      rule_file(site.upstream, "store: {file: state, max_keys: 9, save_every: 1s}", allowing(5)));
+  ASSERT_EQ(site.live().reload(), std::nullopt);
+  EXPECT_EQ(site.limit(), 5);
+  ASSERT_EQ(site.edit(allowing(6)), std::nullopt);
+  EXPECT_THAT(site.live().in_force().failure.value().problem,
+              HasSubstr("store.max_keys, store.save_every: the change waits for a restart"));
+  EXPECT_EQ(occurrences(site.log(), "waits for a restart"), 1);
+  site.save(allowing(7));
+  ASSERT_EQ(site.live().reload(), std::nullopt);
+  EXPECT_FALSE(site.live().in_force().failure);
 }
 
 TEST(Reloading, EndsWhenADrainBegins) {
@@ -155,7 +170,7 @@ TEST(Reloading, EndsWhenADrainBegins) {
   EXPECT_EQ(kind_of(site.live().reload()), Kind::unavailable);
 }
 
-TEST(Nodes, InMemoryAreThisOneWithItsBoundedReport) {
+TEST(Nodes, InMemoryAreThisOneWithItsReport) {
   Site site(in_memory);
   site.live().report_with([] { return "{}"; });
   const std::vector<server::Node> nodes = site.live().nodes();
@@ -163,8 +178,6 @@ TEST(Nodes, InMemoryAreThisOneWithItsBoundedReport) {
   EXPECT_TRUE(nodes[0].is_this_node);
   EXPECT_EQ(nodes[0].rules_version, site.version());
   EXPECT_EQ(nodes[0].report, "{}");
-  site.live().report_with([] { return std::string(LiveRules::max_report_bytes + 1, 'x'); });
-  EXPECT_EQ(site.live().nodes().at(0).report, "");
 }
 
 }  // namespace

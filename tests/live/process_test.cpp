@@ -199,12 +199,14 @@ TEST(Serve, ServesAndReloadsAGatewayAndATokenServiceWithoutAProxy) {
   const auto rules = [](char letter) {
     return fmt::format(
         "gateway: {{listen: '127.0.0.1:0', kind: traefik}}\ntrusted_proxies: [127.0.0.1]\n"
-        "token_service: {{listen: '127.0.0.1:0', token: {}}}\npolicies:\n  {}",
+        "token_service: {{listen: '127.0.0.1:0', grpc_listen: '127.0.0.1:0', token: "
+        "{}}}\npolicies:\n  {}",
         std::string(32, letter), allowing(letter));
   };
   const Serving sluice(rules('a'));
   const int gateway = sluice.port("gateway listening on 127.0.0.1:");
   const int tokens = sluice.port("token service listening on 127.0.0.1:");
+  EXPECT_TRUE(is_listening(sluice.port("gRPC at 127.0.0.1:")));
   const std::string bearer = "Authorization: Bearer " + std::string(32, 'b') + "\r\n";
   EXPECT_EQ(fetch(tokens, "POST /", bearer).status(), 401);
   sluice.files.write("rules.yaml", rules('b'));

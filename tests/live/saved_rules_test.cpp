@@ -151,5 +151,17 @@ TEST_F(Saving, ASecretFileCountsToo) {
   EXPECT_EQ(pass(1s), signing);
 }
 
+TEST_F(Saving, AChangedFileThatIsCutWithinALineIsNotLoadedEither) {
+  const std::string limits =
+      "policies:\n  a:\n    match: /**\n    limits:\n      - count: 1000\n        key: global\n";
+  start(files.write("rules.yaml", head + "trusted_proxies: []\n" + limits));
+  const std::string changed = head + "trusted_proxies: [::1]\n" + limits;
+  files.write("rules.yaml", changed.substr(0, changed.find("1000") + 2));
+  EXPECT_THAT(pass(1min), HasSubstr("cut off"));
+  const std::string shorter = changed.substr(0, changed.find("1000") + 4);
+  files.write("rules.yaml", shorter);
+  EXPECT_EQ(pass(1min), shorter);
+}
+
 }  // namespace
 }  // namespace sluice::test

@@ -192,6 +192,32 @@ TEST_F(SharedEdits, NodesSeeEachOtherUntilOneStops) {
   EXPECT_EQ(first.live().nodes().size(), 1);
 }
 
+TEST_F(SharedEdits, GoOnWhenTheLoginChangesButNotTheCounts) {
+  Site site(store);
+  const auto reload_with = [&](const std::string& settings) {
+    site.files.write("rules.yaml", rule_file(site.upstream, settings, allowing(5)));
+    return site.live().reload().value_or(RulesError()).problem;
+  };
+  EXPECT_THAT(reload_with(""), HasSubstr("store.redis: names another"));
+  EXPECT_THAT(reload_with(sharing("redis://" + redis.address() + "/2")), HasSubstr("store.redis"));
+  EXPECT_THAT(reload_with("store: {prefix: b, redis: '" + redis.url() + "'}"),
+              HasSubstr("store.prefix"));
+  EXPECT_EQ(site.limit(), 100);
+  EXPECT_EQ(reload_with(sharing("redis://:hunter2@" + redis.address())), "");
+  EXPECT_EQ(site.limit(), 5);
+  EXPECT_THAT(site.live().nodes().at(0).error, HasSubstr("store.redis: the change waits"));
+  EXPECT_EQ(occurrences(site.log(), "hunter2"), 0);
+}
+
+TEST_F(SharedEdits, AReportOverTheBoundStaysWithItsNode) {
+  Site first(store);
+  Site second(store);
+  second.live().report_with([] { return std::string(LiveRules::max_report_bytes + 1, 'x'); });
+  (void)second.live().history();
+  EXPECT_EQ(first.live().nodes().at(1).report.size(), 0);
+  EXPECT_EQ(second.live().nodes().at(0).report.size(), LiveRules::max_report_bytes + 1);
+}
+
 TEST_F(SharedEdits, ACrashedNodeLapsesAndTakesItsEditWithIt) {
   Site site(store);
   Board crashed(StoreOptions{.redis = redis.url()}, "crashed");

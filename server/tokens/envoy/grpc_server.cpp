@@ -43,14 +43,15 @@ struct GrpcSettings {
 
 class GrpcServer::Impl {
  public:
-  Impl(GrpcMethod method, const Rules& rules, LogSink log, const TokenOptions& options)
+  Impl(GrpcMethod method, Descriptor listener, const Rules& rules, LogSink log,
+       const TokenOptions& options)
       : time_(options.clock),
         failures_(std::move(log)),
         most_connections_(options.max_grpc_connections),
         settings_(std::make_shared<GrpcSettings>(rules)),
         context_{std::move(method), [this](auto subject, auto cause) { warn(subject, cause); }} {
     acceptor_.emplace(
-        context_.loop, open_listener(listen_address(rules.token_service->grpc_listen)),
+        context_.loop, std::move(listener),
         [this](Descriptor socket, const Endpoint& /*peer*/) { adopt(std::move(socket)); },
         [this](std::string_view cause) { warn("cannot accept connections", cause); });
     thread_ = detail::start_background_thread("sluice-grpc", [this] { run(); });
@@ -138,8 +139,13 @@ class GrpcServer::Impl {
 };
 
 GrpcServer::GrpcServer(GrpcMethod method, const Rules& rules, LogSink log,
-                       const TokenOptions& options)
-    : impl_(std::make_unique<Impl>(std::move(method), rules, std::move(log), options)) {}
+                       const TokenOptions& options) {
+  Descriptor listener = open_listener(listen_address(rules.token_service->grpc_listen));
+  const Endpoint bound = local_endpoint(listener);
+  log(LogLevel::info, "token service's gRPC at " + authority({bound.address(), bound.port()}));
+  impl_ = std::make_unique<Impl>(std::move(method), std::move(listener), rules, std::move(log),
+                                 options);
+}
 
 GrpcServer::~GrpcServer() = default;
 
