@@ -88,6 +88,7 @@ void add_store(StoreFigures& sum, const StoreFigures& more) {
   sum.keys += more.keys;
   sum.max_keys += more.max_keys;
   sum.overflowed += more.overflowed;
+  sum.file_failing |= more.file_failing;
 }
 
 }  // namespace
@@ -98,7 +99,7 @@ std::string write_report(const Metrics& metrics, const Rules& rules) {
                   .refused = metrics.refused,
                   .unmatched = metrics.unmatched,
                   .store = {metrics.store_kind, store.healthy, store.store_errors, store.keys,
-                            store.max_keys, store.overflowed}};
+                            store.max_keys, store.overflowed, store.file && store.file->failing}};
   for (const PolicyMetrics& policy : metrics.policies)
     figures.policies.push_back(figures_of(policy, rules));
   for (const RefusedCaller& refused : metrics.most_refused)

@@ -48,8 +48,10 @@ struct StoreFigures {
   std::string kind{};
   bool healthy = true;
   std::uint64_t errors = 0, keys = 0, max_keys = 0, overflowed = 0;
+  bool file_failing = false;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoreFigures, kind, healthy, errors, keys, max_keys, overflowed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoreFigures, kind, healthy, errors, keys, max_keys, overflowed,
+                                   file_failing)
 
 struct Figures {
   std::uint64_t admitted = 0, refused = 0, unmatched = 0;

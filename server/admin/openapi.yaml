@@ -389,7 +389,7 @@ components:
               state: { type: string, enum: [closed, half_open, open], description: In the fleet the worst }
         store:
           type: object
-          required: [kind, healthy, errors, keys, max_keys, overflowed]
+          required: [kind, healthy, errors, keys, max_keys, overflowed, file_failing]
           properties:
             kind: { type: string, enum: [memory, redis] }
             healthy: { type: boolean }
@@ -397,6 +397,7 @@ components:
             keys: { type: integer }
             max_keys: { type: integer }
             overflowed: { type: integer }
+            file_failing: { type: boolean, description: Whether the last save of the state file failed }
     Fields:
       type: object
       additionalProperties: { type: string }

@@ -27,6 +27,11 @@ int run(const CheckArguments& arguments) {
     print_line("  {}: {}{}{}", name, counted(policy.limits.size(), "limit", "limits"),
                policy.match.empty() ? "" : " on ", fmt::join(policy.match, ", "));
   }
+  if (rules.store && !rules.store->redis.empty()) {
+    print_line(
+        "An edit on Redis may be in force in place of these policies; see sluice rules {} show",
+        arguments.rules);
+  }
   return 0;
 }
 

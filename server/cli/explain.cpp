@@ -3,11 +3,15 @@
 #include <string>
 
 #include <fmt/format.h>
+#include <sluice/board.hpp>
 #include <sluice/engine.hpp>
+#include <sluice/rule_text.hpp>
 
 #include "cli/commands.hpp"
 #include "cli/curl_request.hpp"
 #include "cli/output.hpp"
+#include "live/records.hpp"
+#include "rules/rule_file.hpp"
 
 namespace sluice::cli {
 namespace {
@@ -18,6 +22,24 @@ void check_peer(const ExplainArguments& arguments) {
   if (inet_pton(AF_INET, peer, &address) != 1 && inet_pton(AF_INET6, peer, &address) != 1) {
     throw UsageError(
         fmt::format("--peer {} is not an IP address; give one such as 203.0.113.5", peer));
+  }
+}
+
+/// Gives `rules` the policies that `sluice serve` would, if Redis has an edit of the file's.
+void take_up_edit(const std::string& file, Rules& rules) {
+  try {
+    const RuleText text(detail::read_rule_bytes(file), file);
+    const std::string base = server::version_of(text.policies());
+    const auto edit =
+        server::read_revision(Board(rules.store.value(), "explain").edit(base).record);
+    if (!edit || edit->version == base) return;
+    rules.policies = text.with_policies(edit->policies).rules().policies;
+    print_line("Edit {} is in force on Redis, and is used here in place of the file's policies",
+               edit->version);
+  } catch (const std::exception& error) {
+    fmt::print(stderr,
+               "sluice: using the file's policies, though an edit on Redis may be in force: {}\n",
+               detail::printable(error.what()));
   }
 }
 
@@ -55,7 +77,9 @@ void print(const Explanation& explanation) {
 int run(const ExplainArguments& arguments) {
   check_peer(arguments);
   const CurlRequest given(arguments.request);
-  Rules rules = read_rules(arguments.rules);
+  Rules rules = detail::without_listeners_tls(
+      detail::read_rules_for(detail::Purpose::decisions, arguments.rules));
+  if (rules.store && !rules.store->redis.empty()) take_up_edit(arguments.rules, rules);
   // The log and the state file are the server's, and need not be ours to create.
   rules.decision_log.reset();
   if (rules.store) rules.store->file.reset();

@@ -46,6 +46,7 @@ interface Figures {
     keys: number;
     max_keys: number;
     overflowed: number;
+    file_failing: boolean;
   };
 }
 

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "admin/served.hpp"
+#include "redis/servers.hpp"
 #include "support/certificate.hpp"
 
 namespace sluice::test {
@@ -93,6 +94,67 @@ TEST(Commands, OverTlsTheyTrustTheFilesOwnCertificateAlone) {
   EXPECT_THAT(node.run("rules", {"nodes"}), exits(0, std::to_string(node.process->pid())));
   make_certificate(keys, "admin");
   EXPECT_THAT(node.run("rules", {"nodes"}), exits(1, "certificate"));
+}
+
+TEST(Commands, EachNeedsOnlyTheSecretsAndKeysThatItUses) {
+  const RedisServer redis;
+  const TempDir keys;
+  const std::string tls =
+      fmt::format("tls: {{cert_file: {0}, key_file: {0}.key}}", make_certificate(keys, "own"));
+  const Served node(tls + "\nstore: {redis: {file: " + keys.write("url", redis.url()).string() +
+                        "}, timeout: 20s}\n" + one_an_hour,
+                    ", " + tls);
+  remove(keys.path() / "own.key");
+  EXPECT_THAT(node.run("check"), exits(2, "own.key"));
+  EXPECT_THAT(node.run("locks"), exits(0, "No lock is held"));
+  remove(node.files.path() / "token");
+  EXPECT_THAT(node.run("locks"), exits(2, "admin.token"));
+  EXPECT_THAT(node.run("explain", {"/"}), exits(0, "Policy p matches"));
+  EXPECT_THAT(node.run("lock", {"job", "--at-least", "0s", "--", "echo", "ran"}), exits(0, "ran"));
+  EXPECT_THAT(node.run("doctor"), exits(0, "eviction"));
+  remove(keys.path() / "url");
+  for (const char* command : {"doctor", "deferred"})
+    EXPECT_THAT(node.run(command), exits(2, "store.redis"));
+  node.files.write("token", admin_token);
+  EXPECT_THAT(node.run("locks"), exits(0, "No lock is held"));
+  node.files.write("rules.yaml",
+                   "user: {jwt: {secret: {env: NOT_SET}}}\npolicies: {p: {limitz: []}}");
+  EXPECT_THAT(node.run("locks"), exits(2, "rules.yaml:2: "));
+}
+
+TEST(Commands, ExplainUsesTheEditThatIsInForceOnRedis) {
+  RedisServer redis;
+  const Served node("store: {redis: '" + redis.url() + "', timeout: 20s}\n" + one_an_hour);
+  EXPECT_THAT(node.run("explain", {"/"}).out, AllOf(HasSubstr("Policy p"), Not(HasSubstr("Edit"))));
+  ASSERT_EQ(node.run("rules", {"apply", node.files.write("new.yaml", "q: {match: /**}")}).status,
+            0);
+  EXPECT_THAT(node.run("explain", {"/"}).out,
+              AllOf(HasSubstr("Policy q"), HasSubstr("is in force on Redis")));
+  EXPECT_THAT(node.run("check"), exits(0, "An edit on Redis may be in force"));
+  redis.kill();
+  const Ran blind = node.run("explain", {"/"});
+  EXPECT_THAT(blind, exits(0, "Policy p"));
+  EXPECT_THAT(blind.err, HasSubstr("using the file's policies"));
+}
+
+TEST(Commands, AThousandPoliciesStayInTheFiguresAndOutOfAReport) {
+  const RedisServer redis;
+  std::string rules = "store: {redis: '" + redis.url() + "', timeout: 20s}\n" + one_an_hour;
+  for (int i = 1; i < 1000; ++i)
+    rules +=
+        fmt::format("  p{0}: {{match: /p{0}, limits: [{{key: ip}}, {{key: param.account}}]}}\n", i);
+  const Served first(rules);
+  const Served second(rules);
+  EXPECT_EQ(second.request("GET /p7").status(), 200);
+  Json fleet;
+  EXPECT_TRUE(wait_until([&] {
+    fleet = Json::parse(first.api("GET /api/status").body).at("fleet");
+    return fleet.at("admitted") == 1;
+  }));
+  EXPECT_EQ(fleet.at("policies").size(), 1000);
+  EXPECT_THAT(first.run("inspect", {"name=ann"}).out,
+              AllOf(HasSubstr("not read: needs ip"), HasSubstr("They need ip, param.account."),
+                    Not(HasSubstr("p999"))));
 }
 
 }  // namespace

@@ -1,9 +1,10 @@
 // The pages themselves, on one node with the memory store.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { after, before, describe, it } from "node:test";
 
-import { button, confirm, inTab, region, shows, visit } from "./browser.mjs";
+import { button, confirm, inTab, lookUp, region, shows, visit } from "./browser.mjs";
 import { eventually, startService, startSluice, token } from "./servers.mjs";
 
 const markup = "<img src=x onerror=alert(1)><b>b</b>";
@@ -41,6 +42,28 @@ export const pages = () =>
         note,
         expected_version: (await node.api("rules")).version,
       });
+
+    it("a state file that cannot be written is shown, and a whole request is not asked for", async () => {
+      const other = await startSluice({
+        service,
+        policies: "order: { match: /orders, idempotent: {}, limits: [{ key: ip }, { key: param.a }] }\n",
+      });
+      const folder = dirname(other.file);
+      const isItsLock = (name) =>
+        name.startsWith(`${basename(other.file, ".yaml")}-`) && name.endsWith(".lock");
+      const lock = join(folder, readdirSync(folder).find(isItsLock));
+      await inTab(other, {}, async (page) => {
+        rmSync(lock);
+        mkdirSync(lock);
+        await other.post("/orders");
+        await shows(page.getByRole("main"), "Memory Not being saved");
+        rmdirSync(lock);
+        await shows(page.getByRole("main"), "Memory Healthy");
+        await lookUp(page, "ip", "203.0.113.5");
+        await shows(page.locator(".unread"), /: param\.a$/);
+      });
+      await other.stop();
+    });
 
     it("the token is asked for, and kept for the tab alone", () =>
       inTab(node, { fragment: "", failures: /401/ }, async (page) => {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -77,9 +78,7 @@ Row list_row(const Json& list) {
 
 Row claim_row(const Json& claim) {
   std::string state = claim.at("changed") ? "freed" : claim.at("state");
-  if (state == "incomplete") {
-    state = "not read: needs " + needs_text(claim);
-  } else if (state == "held") {
+  if (state == "held") {
     state +=
         fmt::format(" by {} for {}", plain_text(claim.at("holder")), span_text(claim.at("age_ms")));
   } else if (claim.at("state") != "free") {
@@ -138,14 +137,26 @@ void print_advice(const Json& report, Deed deed) {
 void print_report(const Json& report, Deed deed) {
   std::multimap<std::string, Row> by_policy;
   const auto add = [&](const Row& row) { by_policy.emplace(row.front(), row); };
+  // Rules that count by none of the given fields would bury the answer.
+  std::set<std::string> wanted;
+  const auto pass_over = [&](const Json& entry) {
+    for (const Json& field : entry.at("needs")) {
+      if (field != "request") wanted.insert(field);
+    }
+  };
   for (const Json& list : report.at("lists")) add(list_row(list));
-  for (const Json& limit : report.at("limits")) add(limit_row(limit, deed));
-  for (const Json& claim : report.at("claims")) add(claim_row(claim));
+  for (const Json& limit : report.at("limits"))
+    limit.at("scope") == "incomplete" && limit.at("fields").empty() ? pass_over(limit)
+                                                                    : add(limit_row(limit, deed));
+  for (const Json& claim : report.at("claims"))
+    claim.at("state") == "incomplete" ? pass_over(claim) : add(claim_row(claim));
   std::vector<Row> rows;
   rows.reserve(by_policy.size());
   for (const auto& [policy, row] : by_policy) rows.push_back(row);
   print_table({"POLICY", "RULE", "CALLER", "LEFT", "STATE"}, std::move(rows));
   print_line("");
+  if (!wanted.empty())
+    print_line("Other rules were not read. They need {}.", fmt::join(wanted, ", "));
   print_line("{}", verdict_of(report, deed));
   print_advice(report, deed);
 }

@@ -215,6 +215,9 @@ export const en = {
   redis: "Redis",
   healthy: "Healthy",
   storeDown: "Not answering",
+  notSaving: "Not being saved",
+  notSavingHelp:
+    "The state file cannot be written, so a restart would forget recent counts and bans. The log says why.",
   storeDownHelp:
     "Limits follow their on_store_error until Redis is back. Other nodes cannot be seen.",
   keysInMemory: "Keys in memory",

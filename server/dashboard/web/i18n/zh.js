@@ -211,6 +211,8 @@ export const zh = {
   redis: "Redis",
   healthy: "正常",
   storeDown: "无响应",
+  notSaving: "状态未能保存",
+  notSavingHelp: "状态文件无法写入，重启会丢失最近的计数和封禁。原因见日志。",
   storeDownHelp: "Redis 恢复前，限流按各自的 on_store_error 处理，且无法看到其他节点。",
   keysInMemory: "内存中的键",
   overflowed: "内存表已满时合并计数的请求",

@@ -173,7 +173,9 @@ function listsAndClaimsCard({ lists, claims }) {
 
 /** @param {CallerReport} found @param {(field: string) => void} addField */
 function unread({ limits, lists, claims }, addField) {
-  const needs = [...new Set([...limits, ...lists, ...claims].flatMap(({ needs }) => needs))];
+  const all = new Set([...limits, ...lists, ...claims].flatMap(({ needs }) => needs));
+  // A whole request cannot be typed.
+  const needs = [...all].filter((field) => field !== "request");
   return (
     needs.length > 0 &&
     h(

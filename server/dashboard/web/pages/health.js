@@ -16,8 +16,10 @@ const breakerPager = new Pager(8);
 const nodeName = ({ host, pid }) => (pid === null ? host : `${pid}@${host}`);
 
 /** @param {Figures["store"]} store */
-const storeBadge = ({ healthy }) =>
-  healthy ? badge("good", t("healthy")) : badge("bad", t("storeDown"));
+function storeBadge({ healthy, file_failing }) {
+  if (!healthy) return badge("bad", t("storeDown"));
+  return file_failing ? badge("warn", t("notSaving")) : badge("good", t("healthy"));
+}
 
 /** @param {Status} status */
 function nodeTable(status) {
@@ -54,6 +56,7 @@ const storeCard = (store) =>
   card(
     { title: t("store"), aside: storeBadge(store) },
     !store.healthy && h("p.help", {}, t("storeDownHelp")),
+    store.file_failing && h("p.help", {}, t("notSavingHelp")),
     h(
       "dl.facts",
       {},

@@ -34,6 +34,7 @@ function storeTile({ fleet: { store } }) {
   if (!store.kind) return null;
   const [label, kind] = [t("store"), t(store.kind)];
   if (!store.healthy) return tile("health", "bad", [label, kind, t("storeDown")]);
+  if (store.file_failing) return tile("health", "warn", [label, kind, t("notSaving")]);
   if (store.max_keys && store.keys >= store.max_keys)
     return tile("health", "warn", [label, kind, t("storeFull")]);
   return tile("health", "good", [label, kind, t("healthy")]);
