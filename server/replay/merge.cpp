@@ -29,6 +29,7 @@ Progress progress_of(const std::deque<LogFile>& files) {
 void read_all(std::deque<LogFile>& files, const ReplayOptions& options, const PackedSink& sink) {
   // Ties go by name, whatever the order of the arguments: "access.log.1" is before "access.log".
   std::vector<LogFile*> ranked;
+  ranked.reserve(files.size());
   for (LogFile& file : files) ranked.push_back(&file);
   std::ranges::sort(ranked, [](const LogFile* a, const LogFile* b) {
     if (a->reached() != b->reached()) return a->reached() < b->reached();
@@ -72,6 +73,7 @@ std::vector<FileReport> merge_logs(const ReplayOptions& options,
   }
   read_all(files, options, sink);
   std::vector<FileReport> reports;
+  reports.reserve(options.logs.size());
   for (const LogFile& file : files) reports.push_back(file.report());
   reports.insert(reports.end(), repeated.begin(), repeated.end());
   return reports;

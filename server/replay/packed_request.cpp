@@ -59,7 +59,7 @@ void append_packed(std::string& packed, const LoggedRequest& request) {
 }
 
 LoggedRequest take_packed(std::string_view& packed, std::vector<Field>& fields) {
-  const auto head = load<PackedHead>(packed.data());
+  const auto head = load<PackedHead>(&packed.front());
   const char* next = packed.data() + sizeof head;
   packed.remove_prefix(head.size);
   const auto take_text = [&next] {
@@ -84,7 +84,7 @@ LoggedRequest take_packed(std::string_view& packed, std::vector<Field>& fields) 
 std::string sort_packed(std::string_view packed) {
   std::vector<std::pair<Duration::rep, const char*>> order;
   for (std::string_view rest = packed; !rest.empty();) {
-    const auto head = load<PackedHead>(rest.data());
+    const auto head = load<PackedHead>(&rest.front());
     order.emplace_back(head.time, rest.data());
     rest.remove_prefix(head.size);
   }

@@ -105,6 +105,7 @@ class TableWriter {
     paragraph(outcome_of(limit));
     if (limit.suggestion) {
       std::vector<std::string> figures;
+      figures.reserve(reported_percentiles.size());
       for (const auto& [name, thousandths] : reported_percentiles)
         figures.push_back(fmt::format("{} {}", name, percentile(limit.peaks, thousandths)));
       paragraph(fmt::format("Peak {}, by {}: {}.", peak_unit(limit), sample_noun(limit),

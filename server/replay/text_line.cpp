@@ -36,7 +36,7 @@ std::optional<std::string_view> take_quoted(std::string_view& text) {
 /// Removes a word and the spaces after it.
 std::string_view take_word(std::string_view& text) {
   const char* const word_end = std::ranges::find(text, ' ');
-  const std::string_view word(text.data(), word_end);
+  const std::string_view word(text.begin(), word_end);
   text = {std::find_if(word_end, text.end(), [](char c) { return c != ' '; }), text.end()};
   return word;
 }

@@ -140,7 +140,7 @@ std::optional<Timestamp> parse_timestamp(std::string_view whole) {
 
 std::optional<Timestamp> from_unix_time(double number) {
   // Anything less is more likely a duration than a day before 1974.
-  if (!(number >= 1e8 && number < 1e19)) return std::nullopt;
+  if (std::isnan(number) || number < 1e8 || number >= 1e19) return std::nullopt;
   const double micros_in_unit = number < 1e11   ? 1e6
                                 : number < 1e14 ? 1e3
                                 : number < 1e17 ? 1

@@ -61,13 +61,17 @@ struct Variant {
   std::vector<std::uint64_t> left_out;
 };
 
+/// Keeps them in the order of their policies and limits.
 void add_gap(std::vector<Gap>& gaps, Gap gap) {
   if (gap.requests == 0) return;
   const auto same = std::ranges::find_if(gaps, [&](const Gap& other) {
     return other.policy == gap.policy && other.limit == gap.limit && other.text == gap.text;
   });
   if (same != gaps.end()) same->requests += gap.requests;
-  if (same == gaps.end()) gaps.push_back(std::move(gap));
+  if (same != gaps.end()) return;
+  const auto subject = [](const Gap& each) { return std::pair(each.policy, each.limit); };
+  const auto place = std::ranges::upper_bound(gaps, subject(gap), {}, subject);
+  gaps.insert(place, std::move(gap));
 }
 
 }  // namespace
@@ -130,8 +134,6 @@ class Rehearsal::Impl {
                        .requests = variant.preflights[i]});
       }
     }
-    std::ranges::stable_sort(gaps, {},
-                             [](const Gap& gap) { return std::pair(gap.policy, gap.limit); });
     return gaps;
   }
 
