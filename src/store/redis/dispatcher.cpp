@@ -14,8 +14,6 @@ namespace {
 constexpr std::size_t max_call_jobs = 32;
 constexpr std::size_t max_call_charges = 256;
 constexpr std::size_t max_round_jobs = 512;
-/// While a call is in flight, another follows only if it is at least this full.
-constexpr std::size_t min_extra_round_jobs = 16;
 constexpr std::size_t max_calls_for_extra_round = 4;
 constexpr int max_resends = 8;
 
@@ -190,6 +188,7 @@ void Dispatcher::resend(Jobs& jobs) {
 void Dispatcher::topology_changed() {
   const auto is_down = [](const auto& link) { return link->state() == Link::State::down; };
   is_down_ = !topology_.searching() && std::ranges::all_of(topology_.owners(), is_down);
+  has_one_server_ = !topology_.searching() && !topology_.clustered();
   health_.observe(topology_);
   subscriptions_.follow_topology();
   Jobs waiting = std::exchange(parked_, {});

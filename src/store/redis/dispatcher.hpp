@@ -23,12 +23,15 @@ namespace sluice::detail::redis {
 
 /// Takes jobs to the servers that own their keys: at once when a server is idle, and in shared
 /// calls when it is not. A part is sent again only when Redis has said that it did not run.
-/// Only `is_down` and `is_healthy` may be called from outside the loop.
+/// Only `is_down`, `is_healthy` and `has_one_server` may be called from outside the loop.
 class Dispatcher {
  public:
   /// `clock` replaces Redis's, and may be null. `finished` is told how many jobs have been.
   Dispatcher(EventLoop& loop, const Settings& settings, LogSink log,
              std::shared_ptr<const Clock> clock, std::function<void(std::size_t)> finished);
+
+  /// While a call is in flight, another follows only if it is at least this full.
+  static constexpr std::size_t min_extra_round_jobs = 16;
 
   using Jobs = std::vector<std::unique_ptr<Job>>;
 
@@ -39,6 +42,9 @@ class Dispatcher {
   [[nodiscard]] bool is_healthy() const { return health_.is_good(); }
   /// Whether no server is up or worth waiting for.
   [[nodiscard]] bool is_down() const { return is_down_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool has_one_server() const {
+    return has_one_server_.load(std::memory_order_relaxed);
+  }
 
  private:
   /// What waits for one server.
@@ -77,6 +83,7 @@ class Dispatcher {
   Jobs settled_;
   Batch batch_;
   std::atomic<bool> is_down_ = false;
+  std::atomic<bool> has_one_server_ = false;
 };
 
 }  // namespace sluice::detail::redis

@@ -17,7 +17,7 @@ constexpr std::chrono::milliseconds aside_time{5};
 Worker::Worker(const StoreOptions& options, LogSink log, std::shared_ptr<const Clock> clock)
     : settings_(options),
       dispatcher_(loop_, settings_, std::move(log), std::move(clock),
-                  [this](std::size_t finished) { jobs_ -= finished; }) {}
+                  [this](std::size_t count) { finished(count); }) {}
 
 bool Worker::accept(Group& group, std::function<void()>& done) {
   if (jobs_.load(std::memory_order_relaxed) >= max_jobs) return false;
@@ -33,8 +33,16 @@ bool Worker::accept(Group& group, std::function<void()>& done) {
   }
   recall_thread();
   inbox_.push_back(std::move(job));
-  if (!group.is_corked) announce_inbox(lock);
+  // It would only wait for the call in flight, so it need not wake the loop before that does.
+  const bool can_wait = jobs_ > inbox_.size() && inbox_.size() < Dispatcher::min_extra_round_jobs &&
+                        dispatcher_.has_one_server();
+  if (!group.is_corked && !can_wait) announce_inbox(lock);
   return true;
+}
+
+void Worker::finished(std::size_t count) {
+  jobs_ -= count;
+  flush();
 }
 
 void Worker::flush() {

@@ -48,6 +48,7 @@ class Worker {
   void recall_thread();
   /// Releases the lock.
   void announce_inbox(std::unique_lock<std::mutex>& lock);
+  void finished(std::size_t count);
   void step_aside();
   void take_inbox();
 
