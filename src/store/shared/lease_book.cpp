@@ -45,7 +45,7 @@ std::int64_t LeaseBook::take(const Group& group, Charge& charge, Micros now) {
     charge.reading.fits = true;
   }
   const std::int64_t block = std::min(
-      {std::max(lease->demand, lease->last_demand) / 2, lease->remaining / 2, most(rule_) / 16});
+      {std::max(lease->demand, lease->last_demand) / 2, lease->remaining / 2, largest_block_});
   if (lease->asking || block < 2 * charge.cost || held * 2 >= block) return 0;
   lease->asking = true;
   return block;
@@ -96,18 +96,16 @@ void LeaseBook::revoke(std::string_view subject) {
 std::vector<LeaseBook::Order> LeaseBook::expire(Micros now) {
   std::vector<Order> refunds;
   const std::lock_guard lock(mutex_);
-  for (auto entry = leases_.begin(); entry != leases_.end();) {
-    Lease& lease = entry->second;
+  erase_if(leases_, [&](auto& entry) {
+    Lease& lease = entry.second;
     const auto has_ended = [&](const Block& block) { return block.ends_at <= now; };
     for (const Block& block : lease.blocks) {
       if (has_ended(block) && block.left > 0)
-        refunds.push_back({entry->first, lease.shard, block.left, block.receipt});
+        refunds.push_back({entry.first, lease.shard, block.left, block.receipt});
     }
     std::erase_if(lease.blocks, has_ended);
-    const bool is_idle =
-        lease.blocks.empty() && !lease.asking && now - lease.period_start >= 2 * sync_;
-    entry = is_idle ? leases_.erase(entry) : std::next(entry);
-  }
+    return lease.blocks.empty() && !lease.asking && now - lease.period_start >= 2 * sync_;
+  });
   return refunds;
 }
 

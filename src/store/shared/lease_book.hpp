@@ -5,8 +5,9 @@
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
+
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include "store/store.hpp"
 
@@ -27,7 +28,8 @@ class LeaseBook {
     Micros receipt = 0;
   };
 
-  LeaseBook(const Rule& rule, Micros sync) : rule_(rule), sync_(sync) {}
+  LeaseBook(const Rule& rule, Micros sync)
+      : rule_(rule), sync_(sync), largest_block_(most(rule) / 16) {}
 
   /// Pays for the charge if it can, and sets `venue` and its reading. Returns the size of a block
   /// to ask for now, or zero.
@@ -74,8 +76,9 @@ class LeaseBook {
 
   Rule rule_;
   Micros sync_;
+  std::int64_t largest_block_;
   std::mutex mutex_;
-  std::unordered_map<std::string, Lease, Hash, std::equal_to<>> leases_;
+  boost::unordered_flat_map<std::string, Lease, Hash, std::equal_to<>> leases_;
 };
 
 }  // namespace sluice::detail

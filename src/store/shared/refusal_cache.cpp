@@ -23,6 +23,31 @@ Micros settle_hold(Charge& charge) {
 
 }  // namespace
 
+RefusalCache::Memory RefusalCache::Slot::read() const {
+  constexpr auto order = std::memory_order_acquire;
+  const std::uint64_t version = version_.load(order);
+  const Memory memory{key_.load(order),
+                      read_at_.load(order),
+                      until_.load(order),
+                      {fits_.load(order), time_.load(order), amount_.load(order)}};
+  return version % 2 == 0 && version == version_.load(order) ? memory : Memory{};
+}
+
+void RefusalCache::Slot::write(const Memory& memory, bool if_known) {
+  constexpr auto order = std::memory_order_release;
+  const std::lock_guard lock(writing_);
+  if (if_known && key_ != memory.key) return;
+  const std::uint64_t version = version_;
+  version_.store(version + 1, order);
+  key_.store(memory.key, order);
+  read_at_.store(memory.read_at, order);
+  until_.store(memory.until, order);
+  fits_.store(memory.reading.fits, order);
+  time_.store(memory.reading.time, order);
+  amount_.store(memory.reading.amount, order);
+  version_.store(version + 2, order);
+}
+
 Fingerprint RefusalCache::key_of(const Group& group, const Charge& charge) const {
   // A reload makes new meters, and so finds nothing of the old ones.
   const std::uint64_t terms =
@@ -36,14 +61,11 @@ bool RefusalCache::refuse(Group& group, Micros now) {
   Micros unknown_wait = 0;
   for (Charge& charge : group.charges) {
     if (charge.venue == Venue::lease) continue;
-    const Rule& rule = charge.meter->spec().rule;
-    const Fingerprint key = key_of(group, charge);
-    Slot& slot = slot_of(key);
-    std::unique_lock lock(slot.lock);
-    const Memory memory = slot.memory;
-    lock.unlock();
     charge.reading = {.fits = true};
     if (charge.meter->spec().dry_run) continue;
+    const Rule& rule = charge.meter->spec().rule;
+    const Fingerprint key = key_of(group, charge);
+    const Memory memory = slot_of(key).read();
     if (memory.key != key || now >= memory.until) {
       unknown_wait = std::max(unknown_wait, longest_wait(rule, charge.cost));
     } else if (!memory.reading.fits) {
@@ -66,9 +88,7 @@ void RefusalCache::learn(Group& group, Micros now) {
     if (charge.venue == Venue::lease) continue;
     const Fingerprint key = key_of(group, charge);
     const Micros hold = refused ? settle_hold(charge) : 0;
-    Slot& slot = slot_of(key);
-    const std::lock_guard lock(slot.lock);
-    if (refused || slot.memory.key == key) slot.memory = {key, now, now + hold, charge.reading};
+    slot_of(key).write({key, now, now + hold, charge.reading}, !refused);
   }
 }
 

@@ -29,9 +29,24 @@ class RefusalCache {
     Micros until = 0;
     Reading reading;
   };
-  struct alignas(64) Slot {
-    SpinLock lock;
-    Memory memory;
+  /// Reading one writes nothing, so that threads under one flood do not contend.
+  class alignas(64) Slot {
+   public:
+    /// Of no key, if it is being written.
+    [[nodiscard]] Memory read() const;
+    /// `if_known` writes only over the same key's.
+    void write(const Memory& memory, bool if_known);
+
+   private:
+    SpinLock writing_;
+    std::atomic<bool> fits_ = false;
+    /// Odd during a write.
+    std::atomic<std::uint64_t> version_ = 0;
+    std::atomic<Fingerprint> key_ = 0;
+    std::atomic<Micros> read_at_ = 0;
+    std::atomic<Micros> until_ = 0;
+    std::atomic<Micros> time_ = 0;
+    std::atomic<std::int64_t> amount_ = 0;
   };
 
   [[nodiscard]] Fingerprint key_of(const Group& group, const Charge& charge) const;
