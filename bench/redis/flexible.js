@@ -6,6 +6,8 @@ const { Redis } = require("ioredis");
 const { RateLimiterRedis, RateLimiterRes } = require("rate-limiter-flexible");
 
 const CALLERS = 64;
+const WARM_UP_CALLS = 5000;
+const FILL = `for _, key in ipairs(KEYS) do redis.call('SET', key, 1, 'EX', ARGV[1]) end`;
 
 /** @typedef {Record<string, string>} Person The value of each subject. */
 /** @typedef {{ subject: string, limiter: RateLimiterRedis }} Limit */
@@ -60,22 +62,40 @@ async function drive(limits, next) {
   return tally;
 }
 
+/**
+ * Leaves in Redis what one call by each person would, in a fraction of the time.
+ * @param {Redis} redis
+ * @param {Limit[]} limits
+ * @param {Person[]} people
+ * @returns {Promise<void>}
+ */
+async function fill(redis, limits, people) {
+  for (let start = 0; start < people.length; start += 5000) {
+    const some = people.slice(start, start + 5000);
+    for (const { subject, limiter } of limits) {
+      const keys = some.map((person) => limiter.getKey(person[subject]));
+      await redis.call("EVAL", [FILL, keys.length, ...keys, limiter.duration]);
+    }
+  }
+}
+
 /** @returns {Promise<void>} */
 async function main() {
   const redis = new Redis(Number(options.port), "127.0.0.1", { enableAutoPipelining: true });
   const limits = makeLimits(redis);
   const people = Array.from({ length: Number(options.people) }, (_, n) => makePerson(n));
+  const anybody = () => people[Math.floor(Math.random() * people.length)];
 
-  let filled = 0;
-  const first = await drive(limits, () => people[filled++]);
-  if (first.admitted !== people.length) throw new Error(`first calls: ${JSON.stringify(first)}`);
+  await fill(redis, limits, people);
+  let warmed = 0;
+  const first = await drive(limits, () => (warmed++ < WARM_UP_CALLS ? anybody() : undefined));
+  if (first.admitted !== WARM_UP_CALLS) throw new Error(`first calls: ${JSON.stringify(first)}`);
   console.log("ready");
   await once(process.stdin, "data");
 
   let stopped = false;
   setTimeout(() => (stopped = true), Number(options.seconds) * 1000);
   const start = performance.now();
-  const anybody = () => people[Math.floor(Math.random() * people.length)];
   const tally = await drive(limits, () => (stopped ? undefined : anybody()));
   console.log(JSON.stringify({ ...tally, seconds: (performance.now() - start) / 1000 }));
   redis.disconnect();

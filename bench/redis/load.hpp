@@ -11,6 +11,7 @@
 #include <stdexcept>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "harness/people.hpp"
@@ -37,30 +38,42 @@ inline std::vector<SubjectLimit> read_limits(const Options& options) {
   return limits;
 }
 
-/// Says for whom to ask next: first everybody once, then anybody until the time is up.
+/// Says for whom to ask next: first everybody once, then until the time is up anybody, in `order`
+/// `uniform` or `zipf`. In order `new`, nobody asks twice, and a tenth come before the clock
+/// starts.
 class Load {
  public:
   explicit Load(const Options& options)
-      : people_(make_people(options.number("people"))), seconds_(options.seconds()) {}
+      : people_(make_people(options.number("people"))),
+        are_new_(options.text("order") == "new"),
+        first_(are_new_ ? people_.size() / 10 : people_.size()),
+        seconds_(options.seconds()) {
+    if (options.text("order") == "zipf") draw_zipf();
+  }
 
   /// Null at the end of a phase. Thread-safe.
   const Person* next(std::minstd_rand& random) {
-    if (timed_) return stopped_ ? nullptr : &people_[random() % people_.size()];
-    const std::size_t index = filled_++;
-    return index < people_.size() ? &people_[index] : nullptr;
+    if (stopped_) return nullptr;
+    if (!timed_ || are_new_) {
+      const std::size_t index = asked_++;
+      return index < (timed_ ? people_.size() : first_) ? &people_[index] : nullptr;
+    }
+    const auto below = [&](std::size_t size) { return random() * size >> 31; };
+    return &people_[draws_.empty() ? below(people_.size()) : draws_[below(draws_.size())]];
   }
 
   /// Runs the untimed phase, and waits for the suite to read Redis's CPU clock. `drive` asks until
   /// `next` is null, and returns its `Tally`.
   void fill(auto drive) {
     const Tally tally = drive();
-    if (tally.admitted != std::ssize(people_)) {
+    if (std::cmp_not_equal(tally.admitted, first_)) {
       throw std::runtime_error("of the first calls, " + std::to_string(tally.refused) +
                                " were refused and " + std::to_string(tally.errors) + " failed");
     }
     std::cout << "ready\n" << std::flush;
     std::cin.get();
     timed_ = true;
+    asked_ = first_;
   }
 
   Figures time(auto drive) {
@@ -94,9 +107,25 @@ class Load {
   }
 
  private:
+  /// The nth person asks 1/n as often as the first.
+  void draw_zipf() {
+    std::discrete_distribution<std::uint32_t> rank(
+        people_.size(), 0, static_cast<double>(people_.size()),
+        [](double middle) { return 1 / (middle + 0.5); });
+    std::seed_seq seed{people_.size()};
+    std::minstd_rand random(seed);
+    draws_.resize(4 * people_.size());
+    std::ranges::generate(draws_, [&] { return rank(random); });
+  }
+
   std::vector<Person> people_;
+  bool are_new_;
+  /// How many ask before the clock starts.
+  std::size_t first_;
+  /// Empty if all are as likely.
+  std::vector<std::uint32_t> draws_;
   Seconds seconds_;
-  std::atomic<std::size_t> filled_ = 0;
+  std::atomic<std::size_t> asked_ = 0;
   bool timed_ = false;
   std::atomic<bool> stopped_ = false;
 };

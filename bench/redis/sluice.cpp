@@ -70,7 +70,7 @@ class CallbackCallers {
   struct Caller {
     std::minstd_rand random;
     Tally tally;
-    /// Flipped by `admit` returning and by its callback. Whichever is second carries on.
+    /// Flipped by `admit` returning and by a callback from elsewhere. The second carries on.
     std::atomic<unsigned> arrivals = 0;
 
     bool is_second() { return arrivals++ % 2 == 1; }
@@ -79,11 +79,15 @@ class CallbackCallers {
   Step ask(Caller& caller) {
     const Person* person = load_.next(caller.random);
     if (person == nullptr) return Step::finished;
+    static thread_local const Caller* asking = nullptr;
+    asking = &caller;
     guard_.admit(person->call(), [this, &caller](const sluice::Permit& permit) {
       count(permit, caller.tally);
+      if (std::exchange(asking, nullptr) == &caller) return;
       if (caller.is_second() && ask(caller) != Step::waiting) hand_back(caller);
     });
-    return caller.is_second() ? Step::answered : Step::waiting;
+    return std::exchange(asking, nullptr) == nullptr || caller.is_second() ? Step::answered
+                                                                           : Step::waiting;
   }
 
   void hand_back(Caller& caller) {
@@ -109,20 +113,23 @@ class CallbackCallers {
 
 sluice::Policy read_policy(const Options& options) {
   sluice::Policy policy;
-  policy.on_store_error = sluice::OnStoreError::reject;
   for (const auto& [subject, per] : read_limits(options)) {
-    sluice::Limit limit =
-        lasting_limit(subject, options.text("algorithm"), options.number("count"), per);
+    const std::string& algorithm = options.text("algorithm");
+    sluice::Limit limit{subject, options.number("count"), per};
+    if (algorithm == "sliding_log") {
+      limit.algorithm = sluice::Algorithm::sliding_log;
+    } else if (algorithm == "leaky_bucket") {
+      limit.algorithm = sluice::Algorithm::leaky_bucket;
+    } else {
+      limit = lasting_limit(subject, algorithm, limit.count, per);
+    }
     if (const auto sync = options.number("sync_ms")) limit.sync = std::chrono::milliseconds(sync);
     policy.limits.push_back(std::move(limit));
   }
   return policy;
 }
 
-Figures measure(const Options& options) {
-  const std::string url = "redis://127.0.0.1:" + options.text("port");
-  sluice::Engine engine({.store = {.redis = url, .prefix = "bench", .timeout = 1s}});
-  const sluice::Guard guard = engine.guard("sms", read_policy(options));
+Figures time_guard(const sluice::Guard& guard, const Options& options) {
   Load load(options);
   const std::string& mode = options.text("mode");
   if (mode == "blocking") {
@@ -133,6 +140,15 @@ Figures measure(const Options& options) {
   load.fill([&] { return callers.drive(); });
   return load.time(
       [&] { return mode == "threads" ? drive_threads(guard, load) : callers.drive(); });
+}
+
+Figures measure(const Options& options) {
+  const std::string url = "redis://127.0.0.1:" + options.text("port");
+  sluice::Engine engine({.store = {.redis = url, .prefix = "bench", .timeout = 1s}});
+  Figures figures = time_guard(engine.guard("sms", read_policy(options)), options);
+  // What memory decided in Redis's place must not pass for Redis's speed.
+  figures["errors"] += static_cast<double>(engine.stats().store_errors);
+  return figures;
 }
 
 }  // namespace

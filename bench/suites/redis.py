@@ -2,10 +2,12 @@
 
   A fresh Redis has one core and the client, with all its threads, the other. Each of 100,000 people
   calls once before the clock starts, so every key is live; then 64 callers each ask for a random
-  person and wait for the answer. '3 limits' are on three subjects; 'SMS' has two on one and one on
-  another. The classic script counts one key and is called for each limit: one call at a time on
-  64 connections, or pipelined on two. Sluice refuses if Redis fails, so no fallback is timed.
-  'flood' asks for one spent key, 'hot key' for one that admits, and 'lone' is a single caller.
+  person and wait for the answer, for half of --seconds. '3 limits' are on three subjects; 'SMS' has
+  two on one and one on another. The classic script counts one key and is called for each limit: one
+  call at a time on 64 connections, or pipelined on two. Sluice has its default settings, and the
+  run fails if it ever falls back on memory. 'flood' asks for one spent key, 'hot key' for one that
+  admits with `sync`, and 'lone' is a single caller. With one limit: in 'Zipf' the nth person asks
+  1/n as often as the first, in 'new keys' nobody asks twice, and in 'refused' everybody is spent.
 """
 
 from collections.abc import Mapping, Sequence
@@ -33,11 +35,14 @@ class Workload:
     """The subject of each, and its period in seconds."""
     people: int = 100_000
     count: int = 1_000_000
+    order: str = "uniform"
+    """Or "zipf", or "new"."""
+    sync_ms: int = 0
 
     @property
     def spent(self) -> bool:
-        """Whether each person's untimed call leaves nothing."""
-        return self.count == 1
+        """Whether the untimed calls leave nothing for the timed ones."""
+        return self.count == 1 and self.order != "new"
 
 
 HOUR, DAY = 3600, 86400
@@ -45,7 +50,10 @@ ONE = Workload("1 limit", [("ip", HOUR)])
 THREE = Workload("3 limits", [("ip", HOUR), ("user", HOUR), ("param.mobile", HOUR)])
 SMS = Workload("SMS", [("param.mobile", HOUR), ("param.mobile", DAY), ("ip", HOUR)])
 FLOOD = Workload("flood", ONE.limits, people=1, count=1)
-HOT = Workload("hot key", ONE.limits, people=1, count=4_000_000_000)
+HOT = Workload("hot key", ONE.limits, people=1, count=4_000_000_000, sync_ms=100)
+ZIPF = Workload("Zipf", ONE.limits, order="zipf")
+NEW = Workload("new keys", ONE.limits, people=200_000, count=1, order="new")
+REFUSED = Workload("refused", ONE.limits, count=1)
 LONE = Workload("lone", ONE.limits, people=1000)
 
 
@@ -67,10 +75,9 @@ def classic(name: str, mode: str) -> Side:
     return Side(name, BIN / "bench_classic", {"mode": mode, "script": FILES / "classic.lua"})
 
 
-def sluice(mode: str, algorithm: str = "sliding_window", sync_ms: int = 0) -> Side:
-    name = f"Sluice {algorithm}, {'sync' if sync_ms else mode}"
-    values = {"mode": mode, "algorithm": algorithm, "sync_ms": sync_ms}
-    return Side(name, BIN / "bench_redis", values)
+def sluice(mode: str, algorithm: str = "sliding_window") -> Side:
+    values = {"mode": mode, "algorithm": algorithm}
+    return Side(f"Sluice {algorithm}, {mode}", BIN / "bench_redis", values)
 
 
 IN_TURN = classic("classic, one at a time", "in_turn")
@@ -84,20 +91,26 @@ def run(settings: Settings, workload: Workload, side: Side) -> Sample:
         redis = RedisServer(stage, FIRST_CORE)
         values = {
             "port": redis.port,
-            "seconds": settings.seconds,
+            "seconds": settings.seconds / 2,
             "people": workload.people,
             "count": workload.count,
+            "order": workload.order,
+            "sync_ms": workload.sync_ms,
             "limits": ",".join(f"{subject}:{period}" for subject, period in workload.limits),
         }
         client = stage.start([*side.command(), *options(values)], SECOND_CORE)
         client.read_line("ready")
+        keys = redis.keys()
         subjects = workload.people * len({subject for subject, _ in workload.limits})
-        if side is not PING and redis.keys() < subjects:
-            raise Failure(f"left {redis.keys()} keys in Redis for {subjects} subjects")
+        if side is not PING and workload.order != "new" and keys < subjects:
+            raise Failure(f"left {keys} keys in Redis for {subjects} subjects")
         before = redis.process.cpu_seconds()
         client.write_line("go")
         sample = client.read_sample()
         cpu = redis.process.cpu_seconds() - before
+        added = redis.keys() - keys
+    if added != (calls(sample) if workload.order == "new" else 0):
+        raise Failure(f"added {added} keys to Redis in {calls(sample):.0f} timed calls")
     expect_admitted(sample, 0 if workload.spent else calls(sample))
     rate = calls(sample) / sample["seconds"] / 1e3
     return {**sample, RATE.key: rate, CPU.key: cpu * 1e6 / calls(sample)}
@@ -107,25 +120,42 @@ def tables(settings: Settings) -> list[Table]:
     def row(workload: Workload, side: Side, *ratios: Ratio) -> Row:
         return Row(workload.name, side.name, partial(run, settings, workload, side), ratios)
 
-    rows: list[Row] = []
+    rows = [row(ONE, IN_TURN)]
     for workload, target in ((ONE, 2.5), (THREE, 4), (SMS, 4)):
         pipelined, flexible = row(workload, PIPELINED), row(workload, FLEXIBLE)
         ratios = [Ratio(RATE, [flexible], target)]
         if workload is SMS:
             ratios.append(Ratio(RATE, [pipelined], 1.5))
-        rows += [row(workload, IN_TURN), pipelined, flexible]
+        sides = [sluice("callbacks", name) for name in ("token_bucket", "fixed_window")]
+        rows += [pipelined, flexible]
+        rows += [row(workload, side, *ratios) for side in (sluice("callbacks"), *sides)]
+        rows.append(row(workload, sluice("threads"), *ratios))
+        if workload is ONE:
+            rows.append(row(ONE, sluice("callbacks", "sliding_log"), Ratio(RATE, [flexible])))
+    for workload in (FLOOD, HOT):
+        rows.append(pipelined := row(workload, PIPELINED))
         rows += [
-            row(workload, sluice(mode, algorithm), *ratios)
+            row(workload, sluice(mode), Ratio(RATE, [pipelined], 20))
             for mode in ("callbacks", "threads")
-            for algorithm in ("sliding_window", "token_bucket", "fixed_window")
         ]
-    for workload, side in ((FLOOD, sluice("callbacks")), (HOT, sluice("callbacks", sync_ms=100))):
-        pipelined = row(workload, PIPELINED)
-        rows += [pipelined, row(workload, side, Ratio(RATE, [pipelined], 20))]
+
+    traffic: list[Row] = []
+    # A leaky bucket admits no second call so soon, and so has no row with live keys.
+    for workload, algorithms in (
+        (ZIPF, ["sliding_window"]),
+        (NEW, ["sliding_window", "leaky_bucket"]),
+        (REFUSED, ["sliding_window", "leaky_bucket"]),
+    ):
+        traffic.append(pipelined := row(workload, PIPELINED))
+        traffic += [
+            row(workload, sluice("callbacks", name), Ratio(RATE, [pipelined]))
+            for name in algorithms
+        ]
 
     ping = row(LONE, PING)
     lone = [ping, row(LONE, sluice("blocking"), Ratio(MEDIAN, [ping]))]
     return [
         Table("Redis, 64 callers", [RATE, CPU], rows),
+        Table("Redis, other traffic", [RATE, CPU], traffic),
         Table("Redis, the wait of a lone caller", [MEDIAN, P99], lone),
     ]
