@@ -1,3 +1,6 @@
+#include <array>
+#include <latch>
+
 #include "limiter/oracle.hpp"
 #include "limiter/random_limits.hpp"
 #include "redis/node.hpp"
@@ -62,6 +65,7 @@ class Twins : public testing::Test {
     expected.action = action;
     Group actual;
     actual.action = action;
+    expected.ban_length = actual.ban_length = detail::to_micros(ban_length);
     for (std::size_t i = 0; i < charges.size(); ++i) {
       expected.charges.push_back({limits[i].in_memory.get(),
                                   expected.keep("s"),
@@ -79,8 +83,8 @@ class Twins : public testing::Test {
     memory.execute(expected);
     execute(redis, actual);
     EXPECT_EQ(actual.status, expected.status);
-    for (std::size_t i = 0;
-         i < charges.size() && action != Action::refund && action != Action::clear; ++i) {
+    const bool reads = action <= Action::look || action == Action::strike;
+    for (std::size_t i = 0; i < charges.size() && reads; ++i) {
       const auto facts = [&](const Group& group) {
         const Charge& charge = group.charges[i];
         const bool spent = action == Action::spend &&
@@ -93,6 +97,7 @@ class Twins : public testing::Test {
     return expected;
   }
 
+  static constexpr Duration ban_length = 2s;
   /// A present-day time, as numbers then have the most digits.
   std::shared_ptr<ManualClock> clock = [] {
     auto manual = std::make_shared<ManualClock>();
@@ -123,9 +128,11 @@ class SeededTwins : public Twins, public testing::WithParamInterface<int> {};
 TEST_P(SeededTwins, ReadAlikeThroughSpendingRefundsAndChangedRules) {
   RandomLimits random(GetParam());
   std::vector<Twin> limits;
+  // For every other seed, the limits share a key.
+  const std::string key = GetParam() % 2 == 0 ? "" : "ip:";
   for (int i = 0; i <= GetParam() % 3; ++i)
-    limits.push_back(
-        twin(vary(random, random.limit(all_algorithms[(GetParam() + i) % 5])), std::to_string(i)));
+    limits.push_back(twin(vary(random, random.limit(all_algorithms[(GetParam() + i) % 5])),
+                          key + std::to_string(i)));
   std::vector<std::vector<Charge>> spent;
   std::int64_t edge = 0;
   for (int step = 0; step < 150 && !HasFailure(); ++step) {
@@ -139,7 +146,7 @@ TEST_P(SeededTwins, ReadAlikeThroughSpendingRefundsAndChangedRules) {
         changed.per = limits[0].limit.per;
       changed.warm_up = limits[0].limit.warm_up;
       if (changed.warm_up) changed = limits[0].limit;
-      limits[0] = twin(changed, "0");
+      limits[0] = twin(changed, key + "0");
       spent.clear();
     } else if (dice == 5 && step % 3 == 0) {
       both(Action::clear, limits, {{}});
@@ -163,6 +170,87 @@ TEST_P(SeededTwins, ReadAlikeThroughSpendingRefundsAndChangedRules) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, SeededTwins, testing::Range(0, 300));
+
+class SharedKeys : public Twins, public testing::WithParamInterface<int> {};
+
+TEST_P(SharedKeys, ReadAlikeWhenOneCallNamesAnyOfASubjectsLimitsInAnyOrder) {
+  RandomLimits random(GetParam());
+  std::vector<Twin> limits{twin({.count = 900, .per = 1s, .cells = 900}, "ip:long")};
+  for (const Algorithm algorithm : all_algorithms) {
+    limits.push_back(twin({.count = random.between(1, 40), .per = 1s, .algorithm = algorithm},
+                          "ip:" + std::to_string(limits.size())));
+  }
+  // Some seeds begin with a window that is read in part for as long as it is alone in its key.
+  for (int i = 0; i < 150 && GetParam() % 4 == 0; ++i) {
+    both(Action::spend, {limits[0]}, {{}});
+    clock->advance(1ms);
+  }
+  constexpr std::array rare{Action::look, Action::inspect, Action::clear, Action::reset};
+  for (int call = 0; call < 40 && !HasFailure(); ++call) {
+    SCOPED_TRACE(call);
+    clock->advance(random.between(0, call % 8 == 7 ? 1'500'000 : 60'000) * 1us);
+    std::vector<Group> expected(random.between(1, 12));
+    std::vector<Group> actual(expected.size());
+    std::latch settled(std::ssize(actual));
+    for (std::size_t i = 0; i < actual.size(); ++i) {
+      const std::size_t dice = random.between(0, 30);
+      expected[i].action = actual[i].action = dice < rare.size() ? rare.at(dice) : Action::spend;
+      const std::string subject = random.between(0, 2) == 0 ? "t" : "s";
+      const std::int64_t first = random.between(0, std::ssize(limits) - 1);
+      const std::int64_t stride = random.between(0, 1) == 0 ? 1 : std::ssize(limits) - 1;
+      for (std::int64_t left = random.between(1, 4); left > 0; --left) {
+        const Twin& limit = limits[(first + left * stride) % std::ssize(limits)];
+        expected[i].charges.push_back({limit.in_memory.get(), expected[i].keep(subject)});
+        actual[i].charges.push_back({limit.in_redis.get(), actual[i].keep(subject)});
+      }
+      memory.execute(expected[i]);
+      actual[i].is_corked = true;
+      redis.settle(actual[i], [&] { settled.count_down(); });
+    }
+    redis.flush();
+    settled.wait();
+    for (std::size_t i = 0; i < actual.size(); ++i) {
+      EXPECT_EQ(actual[i].status, expected[i].status);
+      if (actual[i].action == Action::clear || actual[i].action == Action::reset) continue;
+      for (std::size_t n = 0; n < actual[i].charges.size(); ++n)
+        EXPECT_TRUE(actual[i].charges[n].reading == expected[i].charges[n].reading) << i << n;
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Seeds, SharedKeys, testing::Range(0, 40));
+
+TEST_F(Twins, ABanOrAResetOfOneLimitLeavesTheOthersInItsKey) {
+  const Twin window = twin({.count = 3, .per = 1h}, "ip:window");
+  const Twin bucket = twin({.count = 3, .per = 1h, .algorithm = Algorithm::token_bucket}, "ip:b");
+  for (const Twin& banned : {window, bucket}) {
+    both(Action::spend, {window, bucket}, {{}, {}});
+    both(Action::ban, {banned}, {{}});
+    EXPECT_EQ(both(Action::spend, {bucket, window}, {{}, {}}).status, detail::GroupStatus::refused);
+    clock->advance(ban_length);
+    EXPECT_EQ(both(Action::spend, {window, bucket}, {{}, {}}).status, detail::GroupStatus::applied);
+    both(Action::reset, {banned}, {{}});
+    both(Action::look, {window, bucket}, {{}, {}});
+    both(Action::reset, {window, bucket}, {{}, {}});
+    EXPECT_EQ(
+        shared<RedisServer>().ask_one({"EXISTS", options.prefix + ":v1:{policy}:ip:limits:s"}),
+        "0");
+  }
+}
+
+TEST_F(Twins, TheSectionOfALimitThatIsGoneIsDroppedOnceItLapses) {
+  const auto size = [&] {
+    return shared<RedisServer>().ask_one({"STRLEN", options.prefix + ":v1:{policy}:ip:limits:s"});
+  };
+  const Twin kept = twin({.count = 3, .per = 1min}, "ip:kept");
+  both(Action::spend, {kept, twin({.count = 3, .per = 2h}, "ip:gone")}, {{}, {}});
+  clock->advance(119min);
+  both(Action::spend, {kept}, {{}});
+  EXPECT_EQ(size(), "72");
+  clock->advance(2h);
+  both(Action::spend, {kept}, {{}});
+  EXPECT_EQ(size(), "36");
+}
 
 TEST_F(Twins, ReadAlikeOnALongLogThatStaysBounded) {
   RandomLimits random(1);

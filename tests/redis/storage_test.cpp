@@ -32,10 +32,10 @@ TEST_F(OnRedis, KeysAreReadableAndHoldNoCredential) {
   ASSERT_TRUE(guard.admit(
       {.ip = "203.0.113.5", .params = {{"mobile", "138 {0}"}}, .headers = {{"Token", "secret"}}}));
   const std::string root = options.prefix + ":v1:{sms}:";
-  EXPECT_THAT(keys(), UnorderedElementsAre(
-                          root + "ip+param.mobile:1m:sliding_window:203.0.113.5:138%20%7B0%7D",
-                          root + "每天%3A%20%7Bx%7D:bucket:ip=203.0.113.5",
-                          root + "header.token:1m:fixed_window:#2bb80d537b1da3e38bd30361aa855686"));
+  EXPECT_THAT(keys(),
+              UnorderedElementsAre(root + "ip+param.mobile:limits:203.0.113.5:138%20%7B0%7D",
+                                   root + "每天%3A%20%7Bx%7D:bucket:ip=203.0.113.5",
+                                   root + "header.token:limits:#2bb80d537b1da3e38bd30361aa855686"));
 }
 
 TEST_F(OnRedis, EveryKeyExpiresAndNoneOutlivesAQuietSpell) {
@@ -70,6 +70,19 @@ TEST_F(OnRedis, ALongPeriodHasAsLongALife) {
   ASSERT_TRUE(node.guard({.limits = {{.key = "global", .count = 5, .per = std::chrono::days(365)}}})
                   .admit({}));
   EXPECT_GT(std::stoll(redis.ask_one({"TTL", keys().at(0)})), 364 * 86'400);
+}
+
+TEST_F(OnRedis, ASubjectsLimitsShareAKeyThatLastsAsTheLongestDoesWhateverIsReloaded) {
+  const Limit daily{.key = "param.id", .count = 3, .per = 24h};
+  const Limit brief{.key = "param.id", .count = 5, .per = 1min};
+  EXPECT_EQ(status(node.guard({.limits = {brief}})), 200);
+  EXPECT_EQ(status(node.guard({.limits = {brief, daily}})), 200);
+  EXPECT_EQ(status(node.guard({.limits = {brief}})), 200);
+  const std::string key = options.prefix + ":v1:{policy}:param.id:limits:1";
+  EXPECT_THAT(keys(), UnorderedElementsAre(key));
+  EXPECT_NEAR(std::stoi(redis.ask_one({"TTL", key})), 86'400, 20);
+  EXPECT_EQ(passes(node.guard({.limits = {daily}}), 5), 2);
+  EXPECT_EQ(passes(node.guard({.limits = {brief}}), 5), 2);
 }
 
 TEST_F(OnRedis, NodesWhoseClocksDifferShareOneBucket) {

@@ -1,5 +1,5 @@
 set(script "")
-foreach(part terms pace window ban claim batch)
+foreach(part terms sections pace window ban claim batch)
   file(READ lua/${part}.lua text)
   string(APPEND script "${text}")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS lua/${part}.lua)

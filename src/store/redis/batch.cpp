@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 #include <openssl/sha.h>
+#include <boost/container/small_vector.hpp>
 
 #include "store/lock_holder.hpp"
 #include "store/redis/resp.hpp"
@@ -17,7 +18,11 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "the script reads little-endian doubles");
 
-constexpr std::size_t header_size = 4;
+constexpr std::size_t header_size = 6;
+/// The action, the size of a group and the number of groups.
+constexpr std::size_t run_header_size = 3;
+/// The script adds a section's size to its tag, so tags are multiples of this.
+constexpr std::int64_t section_sizes = 1 << 20;
 
 /// The script's numbers for its kernels.
 enum class Kernel { pace = 1, window, ban, first_claim };
@@ -32,38 +37,65 @@ const std::string& script_digest() {
   return digest;
 }
 
-void append(std::vector<double>& out, auto... numbers) {
-  (out.push_back(static_cast<double>(numbers)), ...);
-}
+void append(auto& out, auto... numbers) { (out.push_back(static_cast<double>(numbers)), ...); }
 
 }  // namespace
 
 void Batch::add(Job& job) {
-  append(groups_, job.action(), job.part_size());
+  boost::container::small_vector<double, 8> terms;
+  boost::container::small_vector<double, 8> places;
   job.for_each_in_part([&](const Job::Operation& operation, std::string_view key) {
     const Charge* charge = operation.charge;
-    const auto terms =
-        static_cast<double>(charge ? terms_of(job, *charge) : terms_of(job, *operation.claim, key));
-    append(groups_, number_of(key), charge && charge->meter->spec().dry_run ? -terms : terms);
+    append(terms, charge ? terms_of(job, *charge) : terms_of(job, *operation.claim, key));
+    append(places,
+           place_of(key, charge ? static_cast<const RedisMeter*>(charge->meter)->section() : 0));
   });
+  const bool continues_run =
+      !runs_.empty() && runs_[run_] == static_cast<double>(job.action()) &&
+      runs_[run_ + 1] == static_cast<double>(terms.size()) &&
+      std::ranges::equal(terms, std::span(runs_).subspan(run_ + run_header_size, terms.size()));
+  if (!continues_run) {
+    run_ = runs_.size();
+    append(runs_, job.action(), terms.size(), 0);
+    runs_.insert(runs_.end(), terms.begin(), terms.end());
+  }
+  ++runs_[run_ + 2];
+  runs_.insert(runs_.end(), places.begin(), places.end());
+  operations_ += places.size();
 }
 
 void Batch::clear() {
   keys_.clear();
   key_numbers_.clear();
+  first_.clear();
+  further_.clear();
   own_keys_.clear();
   known_.clear();
   has_logs_ = false;
   terms_.clear();
-  groups_.clear();
+  runs_.clear();
+  operations_ = 0;
   arguments_.clear();
   argument_count_ = 0;
 }
 
-std::size_t Batch::number_of(std::string_view key) {
+std::ptrdiff_t Batch::place_of(std::string_view key, std::uint32_t section) {
   const auto [entry, is_new] = key_numbers_.try_emplace(key, keys_.size() + 1);
-  if (is_new) keys_.push_back(key);
-  return entry->second;
+  const std::size_t number = entry->second;
+  if (is_new) {
+    keys_.push_back(key);
+    first_.push_back({section, number});
+  }
+  Place& first = first_[number - 1];
+  if (first.section == section) return static_cast<std::ptrdiff_t>(number);
+  std::size_t further = first.next;
+  while (further != 0 && further_[further - 1].section != section)
+    further = further_[further - 1].next;
+  if (further == 0) {
+    further_.push_back({section, number, first.next});
+    further = first.next = further_.size();
+  }
+  return -static_cast<std::ptrdiff_t>(further);
 }
 
 std::size_t Batch::argument(std::string_view text) {
@@ -86,22 +118,25 @@ std::size_t Batch::terms_of(const Job& job, const Charge& charge) {
   has_logs_ |= meter->is_long_log();
 
   const Rule& rule = meter->spec().rule;
-  const std::size_t lifetime =
-      bans ? argument(std::to_string(std::stoll(meter->lifetime()) + receipt / 1000 + 1))
-           : argument(meter->lifetime());
+  const std::int64_t lifetime = meter->lifetime() + (bans ? receipt / 1000 + 1 : 0);
+  const auto begin = [&](Kernel kernel) {
+    append(terms_, kernel, argument(std::to_string(lifetime)), !meter->spec().dry_run, receipt,
+           meter->section() * section_sizes, lifetime * 1000);
+  };
   if (const PaceRule* pace = bucket_of(rule)) {
     const Span price = pace->price(charge.cost);
     const auto* warm = std::get_if<WarmRule>(&rule);
-    append(terms_, Kernel::pace, lifetime, receipt, pace->count, pace->per, pace->burst,
-           pace->capacity.whole, pace->capacity.part, price.whole, price.part, pace->max_wait,
-           warm ? warm->warm_up : 0);
+    begin(Kernel::pace);
+    append(terms_, pace->count, pace->per, pace->burst, pace->capacity.whole, pace->capacity.part,
+           price.whole, price.part, pace->max_wait, warm ? warm->warm_up : 0);
   } else if (const auto* window = std::get_if<WindowRule>(&rule)) {
-    append(terms_, Kernel::window, lifetime, receipt, window->count, window->per, window->width,
-           charge.cost, window->max_wait);
+    begin(Kernel::window);
+    append(terms_, window->count, window->per, window->width, charge.cost, window->max_wait);
     append_closing_times(meter->spec().calendar.get(), window->per);
   } else {
     const auto& ban = std::get<BanRule>(rule);
-    append(terms_, Kernel::ban, lifetime, receipt, ban.first, ban.factor, ban.longest, ban.per);
+    begin(Kernel::ban);
+    append(terms_, ban.first, ban.factor, ban.longest, ban.per);
   }
   return position;
 }
@@ -137,19 +172,23 @@ std::size_t Batch::terms_of(const Job& job, const Claim& claim, std::string_view
     // A fence from the clock alone must do where the counter may be on another server.
     const bool counts = job.action() == Action::spend && !job.migrating &&
                         slot_of(own_keys_.emplace_back(fence_key_of(key))) == slot_of(key);
-    extra = counts ? static_cast<std::int64_t>(number_of(own_keys_.back())) : 0;
+    extra = counts ? place_of(own_keys_.back(), 0) : 0;
   }
-  append(terms_, static_cast<int>(Kernel::first_claim) + static_cast<int>(kind), lifetime, owner,
-         argument(text), extra);
+  append(terms_, static_cast<int>(Kernel::first_claim) + static_cast<int>(kind), lifetime, true,
+         owner, argument(text), extra);
   return position;
 }
 
 const std::string& Batch::command(Script script, bool clustered) {
+  const std::size_t further = 1 + header_size + terms_.size();
   input_.clear();
   append(input_, clock_ != nullptr ? to_micros(clock_->steady()) : -1, has_logs_,
-         1 + header_size + terms_.size(), clustered);
+         further + further_.size(), clustered, further, operations_);
   input_.insert(input_.end(), terms_.begin(), terms_.end());
-  input_.insert(input_.end(), groups_.begin(), groups_.end());
+  for (const Place& place : further_) append(input_, place.key_number);
+  // The further places follow the keys, whose number is only now known.
+  for (const double number : runs_)
+    append(input_, number < 0 ? static_cast<double>(keys_.size()) - number : number);
 
   command_.clear();
   append_command(command_, 4 + keys_.size() + argument_count_);

@@ -66,6 +66,14 @@ bool may_be_long(const Rule& rule) {
          std::min(window->count, window->per / window->width) > longest_short_log;
 }
 
+/// Whether a limit is kept with the others that count by its key, with which an unnamed one's
+/// identity begins. Only the identity may decide this, or a reload would lose what was spent. A
+/// name outlasts a change of key, and a log has no bound that would let it be read whole.
+bool shares_keys(const MeterSpec& spec) {
+  return !spec.named && spec.aspect.empty() && spec.identity.find(':') != std::string::npos &&
+         spec.identity.find(":sliding_log") == std::string::npos;
+}
+
 }  // namespace
 
 std::uint16_t slot_of(std::string_view key) {
@@ -92,13 +100,19 @@ RedisMeter::RedisMeter(MeterSpec spec, std::string_view prefix, Duration grace)
       own.named ? escaped(own.identity) : escaped(without_spaces(own.identity), ":");
   if (own.named && !std::holds_alternative<BanRule>(own.rule))
     limit += bucket_of(own.rule) ? ":bucket" : ":window";
+  if (shares_keys(own)) {
+    boost::crc_32_type crc;
+    crc.process_bytes(own.identity.data(), own.identity.size());
+    section_ = std::max<std::uint32_t>(crc.checksum(), 1);
+    limit.replace(limit.find(':'), std::string::npos, ":limits");
+  }
   // `!` is in no subject, and is escaped in names.
   if (!own.aspect.empty()) limit += fmt::format(":!{}", own.aspect);
   tagged_ = fmt::format("{}{{{}}}:{}:", key_root(prefix), escaped(own.policy), limit);
   untagged_ = fmt::format("{}{}:{}:", key_root(prefix), escaped(own.policy), limit);
   slot_ = slot_of(tagged_);
   const auto lifetime = std::chrono::microseconds(state_lifetime(own)) + grace;
-  lifetime_ = std::to_string(std::chrono::ceil<std::chrono::milliseconds>(lifetime).count());
+  lifetime_ = std::chrono::ceil<std::chrono::milliseconds>(lifetime).count();
 }
 
 std::uint16_t RedisMeter::append_key(KeyText& out, std::string_view subject,

@@ -36,8 +36,10 @@ class RedisMeter final : public Meter {
 
   /// Appends the key of a subject, and returns its slot. `shard` may be empty.
   std::uint16_t append_key(KeyText& out, std::string_view subject, std::string_view shard) const;
-  /// How long a key is kept after a write, in milliseconds.
-  [[nodiscard]] const std::string& lifetime() const { return lifetime_; }
+  /// Tells its section from those of a subject's other limits. Zero if its keys are its own.
+  [[nodiscard]] std::uint32_t section() const { return section_; }
+  /// How long its state is kept after a write, in milliseconds.
+  [[nodiscard]] std::int64_t lifetime() const { return lifetime_; }
   /// Whether a key may grow too long to be read and written whole at each call.
   [[nodiscard]] bool is_long_log() const { return is_long_log_; }
 
@@ -49,7 +51,8 @@ class RedisMeter final : public Meter {
   std::string tagged_;
   std::string untagged_;
   std::uint16_t slot_;
-  std::string lifetime_;
+  std::uint32_t section_ = 0;
+  std::int64_t lifetime_;
   bool is_long_log_;
 };
 
