@@ -40,6 +40,8 @@ struct RequestHead : Head {
   std::string_view host;
   std::string_view origin;
   bool expects_continue = false;
+  /// Set only for OPTIONS and TRACE.
+  std::optional<std::uint32_t> max_forwards;
   /// Holds a target that is not part of the text.
   std::string target_storage;
 };

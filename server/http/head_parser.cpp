@@ -1,6 +1,8 @@
 #include "http/head_parser.hpp"
 
 #include <algorithm>
+#include <charconv>
+#include <limits>
 #include <type_traits>
 
 #include <boost/beast/http/basic_parser.hpp>
@@ -30,6 +32,7 @@ struct Seen {
   std::string_view length;
   std::string_view coding;
   std::string_view expect;
+  std::optional<std::string_view> max_forwards;
   bool connection_upgrade = false;
   bool upgrade_websocket = false;
   bool websocket_key = false;
@@ -152,6 +155,9 @@ class HeadParser final : public http::basic_parser<is_request> {
       case Header::expect:
         seen.expect = value;
         break;
+      case Header::max_forwards:
+        seen.max_forwards = value;
+        break;
       case Header::websocket_key:
         seen.websocket_key = true;
         break;
@@ -179,11 +185,26 @@ class HeadParser final : public http::basic_parser<is_request> {
   Target& head_;
 };
 
+/// A name or a bracketed address, and perhaps a port.
 bool is_host(std::string_view host) {
-  return !host.empty() && std::ranges::all_of(host, [](char c) {
+  const bool is_bracketed = host.starts_with('[');
+  if (is_bracketed && host.find(']') == std::string_view::npos) return false;
+  const std::string_view name =
+      is_bracketed ? detail::take_until(host, ']').substr(1) : detail::take_until(host, ':');
+  if (is_bracketed && !detail::take_until(host, ':').empty()) return false;
+  const auto fits = [](char c) {
     return detail::is_letter(c) || detail::is_digit(c) || c == '.' || c == ':' ||
-           std::string_view("-_~[]%").find(c) != std::string_view::npos;
-  });
+           std::string_view("-_~%").find(c) != std::string_view::npos;
+  };
+  return !name.empty() && std::ranges::all_of(name, fits) &&
+         std::ranges::all_of(host, detail::is_digit);
+}
+
+/// False if it is not a number. One that is too large counts as the largest.
+bool read_max_forwards(std::string_view text, RequestHead& head) {
+  std::uint32_t& hops = head.max_forwards.emplace(std::numeric_limits<std::int32_t>::max());
+  std::from_chars(text.begin(), text.end(), hops);
+  return !text.empty() && std::ranges::all_of(text, detail::is_digit);
 }
 
 /// Reduces a whole URL to its path, so that the rules and the upstream see one target. Its host
@@ -197,8 +218,11 @@ bool split_url(RequestHead& head) {
   const std::string_view rest = head.target.substr(scheme_end + 3);
   head.host = rest.substr(0, rest.find_first_of("/?"));
   head.target = rest.substr(head.host.size());
-  if (!head.target.starts_with('/'))
+  if (head.target.empty() && head.method == "OPTIONS") {
+    head.target = "*";
+  } else if (!head.target.starts_with('/')) {
     head.target = head.target_storage.assign("/").append(head.target);
+  }
   const auto line = std::ranges::find(head.kinds, Header::host);
   if (line != head.kinds.end()) head.fields[line - head.kinds.begin()].value = head.host;
   return is_host(head.host);
@@ -212,7 +236,7 @@ std::optional<ProtocolError> parse_request(std::string_view text, RequestHead& h
   const Seen& seen = parser.seen;
 
   if (seen.lengths > 1 || !std::ranges::all_of(seen.length, detail::is_digit)) return bad_length;
-  if (head.method == "CONNECT") return ProtocolError{405, "CONNECT is not supported"};
+  if (head.method == "CONNECT") return ProtocolError{501, "CONNECT is not supported"};
   if (seen.hosts > 1) return ProtocolError{400, "Host is repeated"};
   if (seen.hosts == 0 && head.http11) return ProtocolError{400, "Host is missing"};
   if (seen.hosts == 1 && !is_host(head.host)) return ProtocolError{400, "Host is malformed"};
@@ -221,6 +245,11 @@ std::optional<ProtocolError> parse_request(std::string_view text, RequestHead& h
     return ProtocolError{400, "the target is neither a path nor an http URL"};
   }
 
+  head.max_forwards.reset();
+  if (seen.max_forwards && (head.method == "OPTIONS" || head.method == "TRACE") &&
+      !read_max_forwards(*seen.max_forwards, head)) {
+    return ProtocolError{400, "Max-Forwards is not a number"};
+  }
   head.expects_continue = head.http11 && !seen.expect.empty();
   if (head.expects_continue && !equals_ignoring_case(seen.expect, "100-continue")) {
     return ProtocolError{417, "Expect is not \"100-continue\""};

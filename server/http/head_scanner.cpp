@@ -5,6 +5,7 @@ namespace {
 
 constexpr ProtocolError bare_line_feed{400, "a line of the head ends in LF instead of CR LF"};
 constexpr ProtocolError folded{400, "a line of the head begins with white space (a folded header)"};
+constexpr ProtocolError first_line_too_long{414, "the first line is over 64 KiB"};
 constexpr ProtocolError too_long{431, "the head is over 64 KiB"};
 
 }  // namespace
@@ -15,7 +16,7 @@ std::string_view HeadScanner::scan(std::string_view input) {
     const std::size_t feed = input.find('\n', scanned_);
     if (feed == std::string_view::npos) {
       scanned_ = input.size();
-      if (scanned_ == max_head_size) error_ = &too_long;
+      if (scanned_ == max_head_size) error_ = line_start_ == 0 ? &first_line_too_long : &too_long;
       break;
     }
     const std::string_view line = input.substr(line_start_, feed - line_start_);

@@ -18,11 +18,13 @@ struct Known {
 constexpr auto known = std::to_array<Known>({
     {"content-length", Header::content_length},
     {"connection", Header::connection},
+    {"date", Header::date},
     {"expect", Header::expect},
     {"forwarded", Header::forwarding},
     {"host", Header::host},
     {"http2-settings", Header::hop_by_hop},
     {"keep-alive", Header::hop_by_hop},
+    {"max-forwards", Header::max_forwards},
     {"proxy-authorization", Header::hop_by_hop},
     {"proxy-authenticate", Header::hop_by_hop},
     {"proxy-connection", Header::hop_by_hop},

@@ -14,6 +14,8 @@ enum class Header : std::uint8_t {
   connection,
   upgrade,
   expect,
+  date,
+  max_forwards,
   /// The rest of those that describe one connection, such as `Keep-Alive`.
   hop_by_hop,
   websocket_key,

@@ -37,6 +37,8 @@ void write_status_line(Buffer& out, int status, std::string_view reason) {
   out.append("HTTP/1.1 ", Digits(status), " ", reason, "\r\n");
 }
 
+void write_date(Buffer& out) { out.append(date_line()); }
+
 void write_framing(Buffer& out, Framing framing, std::optional<std::uint64_t> length) {
   if (framing == Framing::chunked) {
     out.append("Transfer-Encoding: chunked\r\n");

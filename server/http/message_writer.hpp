@@ -18,6 +18,7 @@ inline void write_field(Buffer& out, std::string_view name, std::string_view val
 inline void write_continue(Buffer& out) { out.append("HTTP/1.1 100 Continue\r\n\r\n"); }
 
 void write_status_line(Buffer& out, int status, std::string_view reason);
+void write_date(Buffer& out);
 /// `Transfer-Encoding` if `framing` is chunked, or else `Content-Length` if there is a length.
 void write_framing(Buffer& out, Framing framing, std::optional<std::uint64_t> length);
 /// Ends a reply's head, saying whether the connection stays open where the client must be told.

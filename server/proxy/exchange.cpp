@@ -89,6 +89,11 @@ bool Exchange::start() {
     refuse(std::move(*rejection));
     return true;
   }
+  if (head_.max_forwards == 0U) {
+    answer(head_.method == "OPTIONS" ? HttpReply{.status = 200}
+                                     : problem_reply(501, "TRACE is not supported"));
+    return true;
+  }
   phase_ = Phase::gathering;
   gather();
   return true;

@@ -9,6 +9,7 @@
 
 #include "http/body_decoder.hpp"
 #include "net/stream.hpp"
+#include "proxy/body_relay.hpp"
 #include "proxy/hang_up_detector.hpp"
 #include "proxy/reply_copy.hpp"
 #include "proxy/request_handler.hpp"
@@ -120,6 +121,8 @@ class Exchange final : public RequestHandler {
   bool keep_alive_ = false;
   bool upstream_keeps_alive_ = false;
   bool upstream_wants_body_ = true;
+  /// Dropped if `Connection` may have named some.
+  Trailers reply_trailers_ = Trailers::keep;
   std::optional<Ending> ending_;
 };
 

@@ -73,6 +73,7 @@ void Exchange::begin_reply(const ReplyHead& reply) {
     reply_body_ = BodyDecoder(reply);
     reply_framing_ = framing_for(head_, reply);
     keep_alive_ = can_keep_alive() && reply_framing_ != Framing::until_close;
+    if (!reply.connection_options.empty()) reply_trailers_ = Trailers::drop;
     upstream_keeps_alive_ = reply.keep_alive;
     upstream_wants_body_ = reply.status < 300 && reply_framing_ != Framing::until_close;
     if (reply.status != 204) write_framing(out, reply_framing_, reply.content_length);
@@ -94,7 +95,7 @@ bool Exchange::relay_reply() {
     cut_reply_short();
     return true;
   }
-  bool changed = relay_body(reply_body_, call_->stream(), client_, reply_framing_, Trailers::keep,
+  bool changed = relay_body(reply_body_, call_->stream(), client_, reply_framing_, reply_trailers_,
                             reply_copy_ ? &*reply_copy_ : nullptr);
   if (reply_body_.done()) {
     settle_by_reply();

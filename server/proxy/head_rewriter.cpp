@@ -78,8 +78,13 @@ void RequestRewriter::write(Buffer& out, const RequestHead& head, const Hop& hop
   out.append(head.method, " ", hop.target, " HTTP/1.1\r\nHost: ", host, "\r\n");
   for (std::size_t index = 0; index < head.fields.size(); ++index) {
     const Field& field = head.fields[index];
+    if (head.kinds[index] == Header::max_forwards && head.max_forwards) continue;
     if (passes(field, head.kinds[index], hop)) write_field(out, field.name, field.value);
   }
+  if (head.max_forwards) write_field(out, "Max-Forwards", std::to_string(*head.max_forwards - 1));
+  // Without the header, any coding would be acceptable (RFC 9110, 12.5.3).
+  if (hop.reads_reply) out.append("Accept-Encoding: identity\r\n");
+  out.append(head.http11 ? "Via: 1.1 sluice\r\n" : "Via: 1.0 sluice\r\n");
   write_forwarding(out, head, hop);
   if (head.websocket) out.append(websocket_upgrade);
 }
@@ -133,15 +138,18 @@ void RequestRewriter::write_forwarding(Buffer& out, const RequestHead& head, con
 
 void write_reply_fields(Buffer& out, const ReplyHead& head, std::string_view added) {
   write_status_line(out, head.status, head.reason);
+  bool has_date = false;
   for (std::size_t index = 0; index < head.fields.size(); ++index) {
     const Field& field = head.fields[index];
     const Header kind = head.kinds[index];
     if (is_per_connection(kind) || (kind == Header::quota && has_line(added, field.name))) continue;
     if (!head.connection_options.empty() && head.is_connection_option(field.name)) continue;
     write_field(out, field.name, field.value);
+    has_date |= kind == Header::date;
   }
+  if (!has_date && head.status >= 200) write_date(out);
   out.append(added);
-  if (head.status == 101) out.append(websocket_upgrade);
+  if (head.websocket && (head.status == 101 || head.status == 426)) out.append(websocket_upgrade);
 }
 
 }  // namespace sluice::server

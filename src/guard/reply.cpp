@@ -125,6 +125,7 @@ HttpReply ReplyWriter::refusal(const Permit& permit, const Envelope* envelope,
                       envelope->body(rejection.reason, rejection.message, retry_after)}
           : problem(status, rejection.message, retry_after);
   reply.headers += uncached;
+  if (status == 401) reply.headers += "WWW-Authenticate: Signature\r\n";
   if (retry_after > 0) append_short(reply.headers, FMT_COMPILE("Retry-After: {}\r\n"), retry_after);
   if (permit.quota()) append_quota(*permit.quota(), reply.headers);
   append_cors(origin, reply.headers);

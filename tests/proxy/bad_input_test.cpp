@@ -59,7 +59,12 @@ TEST_F(BadInput, RefusesMalformedLines) {
 TEST_F(BadInput, RefusesAMissingRepeatedOrMalformedHost) {
   expect_refusal("GET / HTTP/1.1\r\n\r\n", 400, "Host is missing");
   expect_bad_headers("host: app.test\r\n", "Host is repeated");
-  expect_refusal("GET / HTTP/1.1\r\nHost: a/sms?\r\n\r\n", 400, "Host is malformed");
+  for (const std::string host : {"a/sms?", "a:b", "a:1:2", ":80", "[::1", "[::1]a", "a]", "[]"})
+    expect_refusal("GET / HTTP/1.1\r\nHost: " + host + "\r\n\r\n", 400, "Host is malformed");
+  for (const std::string host : {"a:", "a_b.test:80", "[::1]", "[::1]:80"}) {
+    Socket client = proxy.connect();
+    EXPECT_EQ(round_trip(client, "GET / HTTP/1.1\r\nHost: " + host + "\r\n\r\n").status(), 200);
+  }
 }
 
 TEST_F(BadInput, RefusesOtherProtocolsWithoutWaitingForAWholeHead) {
@@ -67,7 +72,7 @@ TEST_F(BadInput, RefusesOtherProtocolsWithoutWaitingForAWholeHead) {
   expect_refusal("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", 400, "first line");
   expect_refusal("\x16\x03\x01", 400, "TLS");
   expect_refusal(request_text("GET /a b"), 400, "first line");
-  expect_refusal(request_text("CONNECT app.test:443"), 405, "CONNECT");
+  expect_refusal(request_text("CONNECT app.test:443"), 501, "CONNECT");
   for (const std::string target : {"sms", "*", "ftp://app.test/", "http://user@app.test/"}) {
     expect_refusal(request_text("GET " + target), 400, "target");
   }
@@ -98,6 +103,7 @@ TEST_F(BadInput, RefusesAKeyedBodyOverTheLimitBeforeItArrives) {
 TEST_F(BadInput, AcceptsAHeadOf64KiBAndNoMore) {
   const std::size_t room = 64 * 1024 - request_text("GET /", "X: \r\n").size();
   expect_refusal(request_text("GET /", "X: " + std::string(room + 1, 'x') + "\r\n"), 431, "64 KiB");
+  expect_refusal(request_text("GET /" + std::string(64 * 1024, 'x')), 414, "64 KiB");
   EXPECT_EQ(proxy.status("GET /", "X: " + std::string(room, 'x') + "\r\n"), 200);
 }
 

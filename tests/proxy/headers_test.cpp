@@ -14,8 +14,9 @@ std::string passed(const std::string& rules, const std::string& headers) {
   return head.substr(start.size(), head.size() - start.size() - 2);
 }
 
+const std::string via = "Via: 1.1 sluice\r\n";
 const std::string own_headers =
-    "X-Forwarded-For: 127.0.0.1\r\nX-Forwarded-Proto: http\r\nX-Forwarded-Host: app.test\r\n";
+    via + "X-Forwarded-For: 127.0.0.1\r\nX-Forwarded-Proto: http\r\nX-Forwarded-Host: app.test\r\n";
 const std::string claims =
     "X-Forwarded-Proto: https\r\nX-Forwarded-Host: shop.test\r\nX-Forwarded-Port: 443\r\n"
     "Forwarded: for=203.0.113.5\r\nX-Real-IP: 203.0.113.5\r\nProxy-Client-IP: 203.0.113.5\r\n"
@@ -50,7 +51,8 @@ TEST(Headers, ThatMatterCannotBeRemovedThroughConnection) {
 }
 
 TEST(Headers, FromATrustedOrUnstatedProxyAreExtended) {
-  const std::string extended = claims + "X-Forwarded-For: 203.0.113.5, 10.0.0.1, 127.0.0.1\r\n";
+  const std::string extended =
+      claims + via + "X-Forwarded-For: 203.0.113.5, 10.0.0.1, 127.0.0.1\r\n";
   const std::string sent = chain + claims + "X_Forwarded_For: 198.51.100.1\r\n";
   EXPECT_EQ(passed("trusted_proxies: [127.0.0.1]", sent), extended);
   EXPECT_EQ(passed("", sent), extended);
@@ -79,8 +81,47 @@ TEST(Headers, NameAnIpv4ClientOfAnIpv6ListenerAsIpv4) {
   EXPECT_EQ(upstream.requests().at(0).header("X-Forwarded-For"), "127.0.0.1");
 }
 
+TEST(Headers, CountDownMaxForwardsForOptionsAndTraceAlone) {
+  const TestUpstream upstream;
+  const Proxy proxy(upstream.url());
+  EXPECT_EQ(proxy.status("OPTIONS /", "Max-Forwards: 0\r\n"), 200);
+  EXPECT_EQ(proxy.status("TRACE /", "Max-Forwards: 0\r\n"), 501);
+  EXPECT_EQ(proxy.status("TRACE /", "Max-Forwards: -1\r\n"), 400);
+  EXPECT_EQ(upstream.connections(), 0);
+  EXPECT_EQ(proxy.status("OPTIONS /", "Max-Forwards: 1\r\nVia: 2 edge\r\n"), 200);
+  EXPECT_EQ(proxy.status("GET /", "Max-Forwards: 0\r\n"), 200);
+  EXPECT_EQ(upstream.requests().at(0).header("Max-Forwards"), "0");
+  EXPECT_EQ(upstream.requests().at(0).header("Via"), "2 edge, 1.1 sluice");
+  EXPECT_EQ(upstream.requests().at(1).header("Max-Forwards"), "0");
+}
+
+TEST(Headers, GiveA401ItsChallenge) {
+  const TestUpstream upstream;
+  const Proxy proxy(upstream.url(),
+                    "apps: {a: {secrets: [0123456789abcdef0123456789abcdef]}}\n"
+                    "policies: {p: {match: /**, signature: rfc9421}}");
+  EXPECT_EQ(proxy.fetch("GET /").header("WWW-Authenticate"), "Signature");
+}
+
+TEST_F(Wire, DatesAReplyAndKeepsTheUpgradeThatItRequires) {
+  forward(request_text("GET /"))
+      .send(reply_text(426, "", "Upgrade: websocket\r\nConnection: Upgrade\r\n"));
+  const HttpMessage reply = read_message(client);
+  EXPECT_THAT(reply.headers("Date"), ElementsAre(testing::EndsWith(" GMT")));
+  EXPECT_EQ(reply.header("Upgrade"), "websocket");
+}
+
+TEST_F(Wire, StopsTrailersThatConnectionNames) {
+  forward(request_text("GET /"))
+      .send("HTTP/1.1 200 OK\r\nConnection: X-Hop\r\n" + std::string(chunked) +
+            "\r\n0\r\nX-Hop: 1\r\n\r\n");
+  const HttpMessage reply = read_message(client);
+  EXPECT_TRUE(reply.complete);
+  EXPECT_EQ(reply.trailers, "");
+}
+
 TEST_F(Wire, StopsAReplysHopByHopHeaders) {
-  const std::string kept = "Set-Cookie: a=1\r\nSet-Cookie: b=2\r\n";
+  const std::string kept = "Set-Cookie: a=1\r\nSet-Cookie: b=2\r\nDate: now\r\n";
   forward(request_text("GET /"))
       .send(reply_text(200, "ok",
                        "Connection: close, X-Hop\r\nX-Hop: 1\r\nKeep-Alive: timeout=5\r\n"

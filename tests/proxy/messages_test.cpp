@@ -62,6 +62,7 @@ TEST(Messages, ReducesAWholeUrlToItsPathAndHost) {
   EXPECT_EQ(proxy.status("POST /sms?mobile=1"), 200);
   EXPECT_EQ(proxy.status("POST HTTP://other.test/sms?mobile=1"), 429);
   EXPECT_EQ(proxy.fetch("OPTIONS *").body, "*");
+  EXPECT_EQ(proxy.fetch("OPTIONS http://other.test").body, "*");
 }
 
 TEST(Messages, PassesAKeyedBodyByteForByte) {
@@ -148,7 +149,7 @@ TEST_F(Wire, GivesAnOldClientNoChunksOrInterimReplies) {
   EXPECT_EQ(forwarded.header("Host"), "127.0.0.1:" + std::to_string(listener.port()));
   upstream.send("HTTP/1.1 103 Early Hints\r\n\r\n");
   upstream.send(std::string(chunked_reply) + chunk("abc") + chunk(""));
-  EXPECT_EQ(client.read_to_end(), "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\nabc");
+  EXPECT_EQ(client.read_to_end(), "HTTP/1.1 200 OK\r\nDate: now\r\nConnection: close\r\n\r\nabc");
   EXPECT_FALSE(client.was_reset());
 }
 
@@ -179,10 +180,10 @@ TEST_F(Wire, ExpectsNoBodyAfterHeadOr204Or304) {
     client.send(request_text(next_request));
     EXPECT_EQ(read_head(upstream).target(), "/next");
   };
-  answer("HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n", "HEAD /next");
-  answer("HTTP/1.1 200 OK\r\n\r\n", "GET /next");
-  answer("HTTP/1.1 204 No Content\r\n\r\n", "GET /next");
-  answer("HTTP/1.1 304 Not Modified\r\nContent-Length: 99\r\n\r\n", "GET /next");
+  answer("HTTP/1.1 200 OK\r\nDate: now\r\nContent-Length: 99\r\n\r\n", "HEAD /next");
+  answer("HTTP/1.1 200 OK\r\nDate: now\r\n\r\n", "GET /next");
+  answer("HTTP/1.1 204 No Content\r\nDate: now\r\n\r\n", "GET /next");
+  answer("HTTP/1.1 304 Not Modified\r\nDate: now\r\nContent-Length: 99\r\n\r\n", "GET /next");
 }
 
 TEST(Chunks, DecodeAlikeWhereverTheInputIsSplit) {

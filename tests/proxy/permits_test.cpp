@@ -30,7 +30,7 @@ TEST_F(Permits, ReplayAFinishedRequestAndRefuseOtherUsesOfItsKey) {
   EXPECT_EQ(proxy->status("POST /", "", "a"), 400);
   Work first =
       begin("POST /", key + "Accept-Encoding: gzip\r\nConnection: Idempotency-Key\r\n", "a");
-  EXPECT_EQ(first.request.header("Accept-Encoding"), std::nullopt);
+  EXPECT_EQ(first.request.header("Accept-Encoding"), "identity");
   EXPECT_EQ(first.request.header("Idempotency-Key"), "k");
   EXPECT_EQ(proxy->status("POST /", key, "a"), 409);
   EXPECT_EQ(first.reply(201, "made", "Location: /1\r\nSet-Cookie: s=1\r\n").header("Set-Cookie"),

@@ -104,7 +104,7 @@ class Wire : public testing::Test {
 
 inline constexpr std::string_view chunked = "Transfer-Encoding: chunked\r\n";
 inline constexpr std::string_view chunked_reply =
-    "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";
+    "HTTP/1.1 200 OK\r\nDate: now\r\nTransfer-Encoding: chunked\r\n\r\n";
 inline constexpr std::string_view json = "Content-Type: application/json\r\n";
 
 /// One SMS a minute to each `mobile`, read from a body of up to 1 KiB.

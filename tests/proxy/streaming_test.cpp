@@ -83,6 +83,30 @@ TEST_F(Wire, KeepsLongBodiesApartAndEndsEachAtItsLength) {
   EXPECT_TRUE(read_message(client).body == download);
 }
 
+/// Only turns with several connections put their writes off, and these share one loop's pipe.
+TEST(BusyLoop, GivesEachClientItsOwnBytesAndTheUpstreamEachPostOnce) {
+  constexpr int clients = 16;
+  constexpr int rounds = 12;
+  const TestUpstream upstream(
+      [](const HttpMessage& request) { return reply_text(200, request.body); });
+  const Proxy proxy(upstream.url());
+  std::vector<std::jthread> threads;
+  threads.reserve(clients);
+  for (int number = 0; number < clients; ++number) {
+    threads.emplace_back([&, number] {
+      Socket client = proxy.connect();
+      for (int round = 0; round < rounds; ++round) {
+        const std::size_t size = std::size_t{1} << (8 + (number + round) % 12);
+        std::string body;
+        for (int i = 0; body.size() < size; ++i) body += std::to_string(i * clients + number);
+        EXPECT_TRUE(round_trip(client, request_text("POST /", "", body)).body == body);
+      }
+    });
+  }
+  threads.clear();
+  EXPECT_EQ(upstream.requests().size(), clients * rounds);
+}
+
 TEST_F(Wire, ShowsALongReplyThatBreaksOffAsTruncated) {
   Socket upstream = forward(request_text("GET /"));
   upstream.send("HTTP/1.1 200 OK\r\n" + std::string(endless) + "\r\n");
