@@ -1,6 +1,8 @@
 #include "key/phone.hpp"
 
+#include <algorithm>
 #include <array>
+#include <optional>
 
 #include "key/unicode.hpp"
 
@@ -18,6 +20,31 @@ std::size_t calling_code_size(std::string_view digits) {
       "", "", "07", "0123469", "013456789", "12345678", "0123456", "", "1246", "0123458"};
   const std::string_view ends = second[static_cast<std::size_t>(digits[0] - '0')];
   return ends.find(digits[1]) != ends.npos ? 2 : 3;
+}
+
+/// The most digits of a mobile or fixed number after this calling code and any zeros, for large
+/// numbering plans that seldom change.
+std::optional<std::size_t> longest_number(std::string_view code) {
+  constexpr std::size_t shortest = 8;
+  constexpr auto codes_by_length = std::to_array<std::string_view>({
+      "45 47 65 852 853 965 968 973 974",
+      "27 32 33 34 40 41 46 48 51 56 61 66 94 212 254 351 380 420 886 966 971",
+      "1 7 20 30 44 52 57 60 63 64 81 82 84 90 91 92 98 234 353 880",
+      "31 39 55 86",
+  });
+  for (std::size_t row = 0; row < codes_by_length.size(); ++row) {
+    for (std::string_view codes = codes_by_length[row]; !codes.empty();) {
+      if (take_until(codes, ' ') == code) return shortest + row;
+    }
+  }
+  return std::nullopt;
+}
+
+/// Zone 7 dials 8 where most countries dial 0, and Mexico used to put 1 before a mobile number.
+std::string_view without_trunk_digit(std::string_view digits, std::string_view code) {
+  const bool has_one =
+      (code == "7" && digits.starts_with('8')) || (code == "52" && digits.starts_with('1'));
+  return digits.substr(has_one && digits.size() == 11 ? 1 : 0);
 }
 
 std::string_view without_zeros(std::string_view digits) {
@@ -71,8 +98,6 @@ std::string_view national_part(std::string_view digits, std::string_view home) {
          without_zeros(digits.substr(home.size())).size() >= min_digits) {
     digits = without_zeros(digits.substr(home.size()));
   }
-  // Zone 7 dials 8 where most countries dial 0.
-  if (home == "7" && digits.size() == 11 && digits.starts_with('8')) digits.remove_prefix(1);
   return digits;
 }
 
@@ -102,7 +127,10 @@ PhoneShape append_phone(KeyBuffer& out, std::string_view text, int country) {
   } else {
     digits = national_part(digits, code);
   }
-  if (code.size() + digits.size() > max_digits) return PhoneShape::unclear;
+  digits = without_trunk_digit(digits, code);
+  // A network may ignore further digits, each of which would give a fresh quota.
+  if (digits.size() > longest_number(code).value_or(max_digits - code.size()))
+    return PhoneShape::unclear;
   out.push_back('+');
   out.append(code);
   out.append(digits);

@@ -100,7 +100,7 @@ TEST(Phone, OneNumberHasOneKey) {
 
 TEST(Phone, OtherCountriesAreApart) {
   EXPECT_EQ(phone("+13800000000"), "+13800000000");
-  EXPECT_EQ(phone("+1 13800000000"), "+113800000000");
+  EXPECT_EQ(phone("+49 13800000000"), "+4913800000000");
   EXPECT_EQ(phone("+44 (0)20 7946 0000"), "+442079460000");
   EXPECT_EQ(phone("00353 01 234 5678"), "+35312345678");
 }
@@ -118,6 +118,15 @@ TEST(Phone, RefusesWhatCouldBeSeveralNumbers) {
                            "138a00000000", "1234567890123456789012345678901234567890"}) {
     EXPECT_EQ(phone(text), "!400") << text;
   }
+}
+
+TEST(Phone, RefusesMoreDigitsThanItsCountryHas) {
+  for (const char* text : {"138000000001", "13800000000-1", "+86 13800000000 12", "447700900000",
+                           "+1 202 555 0100 1", "+44 7700 900000/1", "+852 5123 45678"}) {
+    EXPECT_EQ(phone(text), "!400") << text;
+  }
+  EXPECT_EQ(phone("+52 1 55 1234 5678"), "+525512345678");
+  EXPECT_EQ(phone("+7 8 916 000 00 00"), "+79160000000");
 }
 
 TEST(Phone, FoldsOtherText) {
