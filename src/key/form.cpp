@@ -1,7 +1,9 @@
 #include "key/form.hpp"
 
+#include "key/bracketed_name.hpp"
 #include "key/multipart.hpp"
 #include "key/param_name.hpp"
+#include "key/unicode.hpp"
 #include "text/header_value.hpp"
 #include "text/percent.hpp"
 
@@ -16,7 +18,10 @@ bool names(std::string_view encoded, std::string_view name) {
 
 void collect(std::string_view form, std::string_view name, std::vector<std::string>& values) {
   while (!form.empty()) {
-    for (std::string_view pairs = take_until(form, '&'); !pairs.empty();) {
+    std::string_view pairs = take_until(form, '&');
+    if (const auto longer = name_until_bracket(pairs); !longer.empty() && names(longer, name))
+      append_percent_decoded(values.emplace_back(), pairs.substr(longer.size() + 1), Plus::space);
+    while (!pairs.empty()) {
       std::string_view value = take_until(pairs, ';');
       if (!names(take_until(value, '='), name)) continue;
       append_percent_decoded(values.emplace_back(), value, Plus::space);
@@ -45,7 +50,7 @@ std::vector<std::string> form_values(const HttpRequest& request, std::string_vie
   if (!multipart_type.empty()) {
     MultipartReader parts(multipart_type, request.body);
     while (const std::optional<Part> part = parts.next()) {
-      if (names(part->name, name)) values.emplace_back(part->content);
+      if (names(trim_invisible(part->name), name)) values.emplace_back(part->content);
     }
   }
   return values;

@@ -1,5 +1,6 @@
 #include "key/multipart.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "text/header_value.hpp"
@@ -23,6 +24,16 @@ bool leaves_content_as_is(std::string_view encoding) {
          equals_ignoring_case(encoding, "7bit");
 }
 
+/// Node re-encodes other bytes than ASCII, Tomcat decodes "=?" words, and Rack stops at a comma.
+bool is_plain_boundary(std::string_view value) {
+  const auto fits = [](char c) {
+    return c >= ' ' && c <= '~' && c != '\\' && c != ';' && c != ',';
+  };
+  return !value.empty() && value.size() <= max_boundary && std::ranges::all_of(value, fits) &&
+         trim_blanks(value) == value && value.find("=?") == value.npos &&
+         !contains_ignoring_case(value, "boundary=");
+}
+
 }  // namespace
 
 MultipartReader::MultipartReader(std::string_view content_type, std::string_view body)
@@ -43,9 +54,7 @@ void MultipartReader::read_boundary(std::string_view content_type) {
     const auto [name, value] = *parameter;
     if (equals_ignoring_case(name, "boundary") && delimiter_.empty()) {
       delimiter_.append("--").append(value);
-      unclear = unclear || value.empty() || value.size() > max_boundary ||
-                value.find_first_of("\\;") != value.npos || trim_blanks(value) != value ||
-                value.starts_with("=?") || contains_ignoring_case(value, "boundary=");
+      unclear = unclear || !is_plain_boundary(value);
     } else {
       // Some parsers take the first "boundary" anywhere in the header.
       unclear = unclear || contains_ignoring_case(name, "boundary") ||

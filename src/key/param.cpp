@@ -4,9 +4,11 @@
 #include <cmath>
 
 #include "key/body.hpp"
+#include "key/bracketed_name.hpp"
 #include "key/form.hpp"
 #include "key/json_search.hpp"
 #include "key/multipart.hpp"
+#include "key/unicode.hpp"
 #include "text/header_value.hpp"
 #include "text/percent.hpp"
 
@@ -155,6 +157,10 @@ class ParamSearch {
           if (match_field(take_until(piece, '=')).fit != NameFit::other) refuse(unclear_end);
         }
       }
+      if (const std::string_view name = name_until_bracket(pair);
+          !name.empty() && match_field(name).fit != NameFit::other) {
+        refuse("has a \"=\" in its name");
+      }
       std::string_view encoded = pair;
       const NameMatch match = match_field(take_until(encoded, '='));
       if (match.fit == NameFit::other) continue;
@@ -174,7 +180,8 @@ class ParamSearch {
       if (part->name == "_charset_" && charset_named(part->content) == Charset::unreadable) {
         refuse_charset();
       }
-      const NameMatch match = match_field(part->name);
+      // Tomcat trims controls, and the spaces of every script.
+      const NameMatch match = match_field(trim_invisible(part->name));
       if (match.fit == NameFit::other) continue;
       charset_ = std::max(declared, charset_of_type(part->type));
       if (charset_ == Charset::unreadable) refuse_charset();

@@ -148,7 +148,7 @@ TEST(FormParam, TwoReadingsAreRefused) {
   for (const std::string form :
        {"mobile=1&mobile=1", "mobile=&Mobile=2", "mobile[]=1", "mobile[0]=1", "mobile.a=1",
         "mobile=1%", "mobile=%zz", "mobile=%ff", "mobile=1;a=2", "a=1;mobile=2", "mobile=1#a",
-        "%u006dobile=1"}) {
+        "%u006dobile=1", "[mobile]a=b]=1", "[mobile]a=b%5D=1"}) {
     EXPECT_EQ(sent(form_type, form), "!400") << form;
     EXPECT_EQ(sent("", "", "/?" + form), "!400") << form;
   }
@@ -195,6 +195,23 @@ TEST(MultipartParam, TwoReadingsAreRefused) {
                closed(part("name=mobile\r\nContent-Type: text/plain; charset=utf-16")),
                closed(part("name=_charset_", "IBM037") + good)},
               "!415");
+}
+
+TEST(MultipartParam, IsFoundUnderANameThatTomcatTrims) {
+  expect_each(multipart_type,
+              {closed(part("name=\"\vmobile\"")), closed(part("name=mobile\u3000"))}, "138");
+}
+
+TEST(MultipartParam, NeedsABoundaryThatEveryParserReadsAlike) {
+  const auto under = [](const std::string& boundary) {
+    return sent("multipart/form-data; boundary=\"" + boundary + '"',
+                "--" + boundary +
+                    "\r\nContent-Disposition: form-data; name=mobile\r\n\r\n138\r\n--" + boundary +
+                    "--");
+  };
+  EXPECT_EQ(under("--=_Part 1*"), "138");
+  for (const char* boundary : {"b =?utf-8?Q?c?=", "b\xE9", "b,c", "b\tc"})
+    EXPECT_EQ(under(boundary), "!400") << boundary;
 }
 
 TEST(Body, ThatCannotBeReadIsRefusedDespiteADecoy) {

@@ -8,14 +8,14 @@
   }
 
   /** As Spring binds it for @RequestParam, and then for @RequestBody. */
-  static String accounts(HttpServletRequest request) {
-    String[] values = request.getParameterValues("account");
+  static String values(HttpServletRequest request, String name) {
+    String[] values = request.getParameterValues(name);
     String seen = "<" + (values == null ? "" : String.join(",", values)) + ">";
     try {
       if (!isJson(request)) return seen;
       JsonNode body = request.getCharacterEncoding().toUpperCase().startsWith("UTF")
           ? json.readTree(request.getInputStream()) : json.readTree(request.getReader());
-      return seen + " <" + body.path("account").asText() + ">";
+      return seen + " <" + body.at("/" + name.replace('.', '/')).asText() + ">";
     } catch (java.io.IOException unreadable) {
       return seen;
     }
@@ -39,8 +39,11 @@
   String path = request.getServletPath();
   String method = request.getMethod();
   if (method.equals("POST") && path.equals("/api/sms")) {
-    out.print("reached " + accounts(request));
-  } else if (method.equals("GET") && path.matches("/users/[^/]+")) {
+    out.print("reached " + values(request, "account"));
+  } else if (method.equals("POST") && path.equals("/api/mail")) {
+    out.print("reached " + values(request, "user.email"));
+  } else if (method.matches("GET|HEAD") && path.matches("/users/[^/]+")) {
+    response.setHeader("Reached", "<" + path.substring("/users/".length()) + ">");
     out.print("reached <" + path.substring("/users/".length()) + ">");
   } else if (path.equals("/partner/callback")) {
     out.print(signature(request, System.getenv("PARTNER_SECRET")));
