@@ -43,6 +43,13 @@ class Submitting : public std::enable_shared_from_this<Submitting> {
   [[nodiscard]] const Plan& plan() const { return *call_.policies().front().plan; }
   void answer(std::string id = {}) { done_({std::move(*permit_), std::move(id)}); }
 
+  /// A 429 would say that the call will not be made, and invite a second.
+  void answer_in_doubt(const std::string& id) {
+    done_({Permit({.reason = Reason::upstream_timeout,
+                   .message = "The store did not answer, so this may be queued, as " + id,
+                   .policy = plan().name})});
+  }
+
   void decided(Permit permit) {
     permit_ = std::move(permit);
     if (!*permit_) {
@@ -86,6 +93,7 @@ class Submitting : public std::enable_shared_from_this<Submitting> {
     depot_->backlog.run({"add", id, std::move(*sealed), keys_.line, key.digest,
                          milliseconds_text(key.spacing), milliseconds_text(wait)},
                         [self = shared_from_this(), id](const Backlog::Answer& added) {
+                          if (added.is_lost) return self->answer_in_doubt(id);
                           self->answer(added.number() == 1 ? id : "");
                         });
   }

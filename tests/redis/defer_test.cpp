@@ -1,4 +1,5 @@
 #include <atomic>
+#include <csignal>
 #include <filesystem>
 #include <regex>
 #include <stdexcept>
@@ -131,8 +132,39 @@ TEST(Defer, AFullBacklogOrAFailedRedisGivesThePlainRefusal) {
   EXPECT_EQ(deferrer.find(id).call.value().state, State::dropped);
   EXPECT_FALSE(is_refused(std::string(800, 'x')));
   redis.kill();
-  EXPECT_TRUE(is_refused(""));
+  EXPECT_TRUE(wait_until([&] { return is_refused(""); }));
   EXPECT_FALSE(deferrer.find(id).is_answered);
+}
+
+TEST(Defer, ACallThatMayHaveBeenStoredIsNotCalledRefused) {
+  RedisServer redis;
+  StoreOptions store = store_at(redis.url());
+  store.timeout = 1s;
+  Node node(store);
+  Deferrer deferrer(node.guard(paced(30min)), succeed);
+  ASSERT_NE(defer_one(deferrer), "");
+  deferrer.stop();
+  ASSERT_TRUE(wait_until([&] { return deferrer.stopped(); }));
+  redis.signal(SIGSTOP);
+  const Submission submission = deferrer.submit(call_of("1"), "");
+  redis.signal(SIGCONT);
+  EXPECT_EQ(submission.id, "");
+  const Rejection& rejection = submission.permit.rejection();
+  ASSERT_EQ(rejection.status(), 504);
+  const std::string id = rejection.message.substr(rejection.message.rfind(' ') + 1);
+  EXPECT_TRUE(wait_until([&] { return deferrer.find(id).call.has_value(); }));
+}
+
+TEST(Defer, LeavesADemotedServerToLookForItsSuccessor) {
+  const RedisServer redis;
+  Node node(store_at(redis.url()));
+  Deferrer deferrer(node.guard(paced(30min)), succeed);
+  const std::string id = defer_one(deferrer);
+  redis.ask({"REPLICAOF", "127.0.0.1", std::to_string(free_port())});
+  // A replica would go on answering reads.
+  EXPECT_TRUE(wait_until([&] { return !deferrer.find(id).is_answered; }));
+  redis.ask({"REPLICAOF", "NO", "ONE"});
+  EXPECT_TRUE(wait_until([&] { return deferrer.find(id).call.has_value(); }));
 }
 
 TEST(Defer, AWaitPastMaxAgeOrACountOfFailuresIsNotDeferred) {

@@ -83,12 +83,20 @@ void ScriptRunner::send(const std::shared_ptr<Request>& request) {
   if (link ? link->state() == redis::Link::State::connecting : topology_.searching())
     return waiting_.push_back(request);
   if (!link || !link->is_up()) return end(*request, {.fault = "no server: " + topology_.problem()});
-  const auto answered = [this, request, source = link->endpoint()](const redis::Reply* reply) {
-    if (reply == nullptr) return end(*request, {.fault = "the connection was lost"});
+  const auto answered = [this, request, source = link->endpoint(),
+                         weak = std::weak_ptr(link)](const redis::Reply* reply) {
+    if (reply == nullptr)
+      return end(*request, {.fault = "the connection was lost", .is_lost = true});
     if (!reply->is_error()) {
       Answer answer;
       flatten(*reply, answer.parts, false);
       return end(*request, std::move(answer));
+    }
+    // The server was demoted, and a new connection may find the primary behind the same name.
+    if (reply->text().find("READONLY ") != std::string_view::npos) {
+      loop_.post([weak] {
+        if (const auto used = weak.lock(); used && used->is_up()) used->fail("it is a replica");
+      });
     }
     if (!reply->text().starts_with("MOVED ") || std::exchange(request->was_moved, true))
       return end(*request, {.fault = std::string(reply->text())});

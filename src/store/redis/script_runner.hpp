@@ -23,6 +23,8 @@ class ScriptRunner {
     std::vector<std::string> parts{};
     /// Empty unless Redis failed, in which case the action may or may not have run.
     std::string fault{};
+    /// Whether the fault is that it was sent and never answered.
+    bool is_lost = false;
 
     [[nodiscard]] std::int64_t number(std::size_t index = 0) const;
   };
