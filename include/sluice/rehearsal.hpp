@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
@@ -128,9 +127,5 @@ class Rehearsal {
 /// The key of a verdict on `request` as a person would write it. It may hold any byte. A header or
 /// cookie that could be a credential stays a digest.
 [[nodiscard]] std::string caller_name(std::string_view key, const LoggedRequest& request);
-
-/// As `read_rules`, but with stand-ins for the secrets that the file keeps in the environment or in
-/// other files. Such rules are fit only for a `Rehearsal`.
-[[nodiscard]] Rules read_rules_without_secrets(const std::filesystem::path& file);
 
 }  // namespace sluice

@@ -1,1 +1,1 @@
-target_sources(sluice PRIVATE adaptation.cpp caller_name.cpp examiner.cpp rehearsal.cpp without_secrets.cpp)
+target_sources(sluice PRIVATE adaptation.cpp caller_name.cpp examiner.cpp rehearsal.cpp)

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 #include <sluice/rules.hpp>
 
@@ -18,7 +19,12 @@ enum class Purpose {
   store,
   /// All that decides a request, and nothing of the listeners or the log.
   decisions,
+  /// A `Rehearsal`, which reaches no server and verifies nothing.
+  rehearsal,
 };
+
+/// Long enough for any secret, and valid base64.
+inline constexpr std::string_view stand_in_secret = "StandsInForASecretThatIsOutOfThisUsersReach0";
 
 /// As `read_rules`, but secrets and files that the purpose does not need may be out of this user's
 /// reach. Such a secret is a stand-in, and what depends on it is checked only for its form.

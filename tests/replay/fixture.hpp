@@ -10,6 +10,7 @@
 
 #include "replay/replay.hpp"
 #include "replay/wording.hpp"
+#include "rules/rule_file.hpp"
 #include "support/temp_dir.hpp"
 
 namespace sluice::test {
@@ -79,8 +80,9 @@ class Replay : public testing::Test {
   }
 
   Report run_files(const std::string& rules) {
-    return replay::replay(read_rules_without_secrets(directory.write("rules.yaml", rules)),
-                          options);
+    return replay::replay(
+        detail::read_rules_for(detail::Purpose::rehearsal, directory.write("rules.yaml", rules)),
+        options);
   }
 
   TempDir directory;

@@ -13,6 +13,7 @@
 #include "cli/commands.hpp"
 #include "cli/replay/arguments.hpp"
 #include "cli/replay/progress_bar.hpp"
+#include "rules/rule_file.hpp"
 #include "text/ascii.hpp"
 
 namespace sluice::cli {
@@ -59,7 +60,7 @@ replay::Report report_for(const ReplayArguments& arguments, const Rules& rules) 
 }  // namespace
 
 int run(const ReplayArguments& arguments) {
-  const Rules rules = read_rules_without_secrets(arguments.rules);
+  const Rules rules = detail::read_rules_for(detail::Purpose::rehearsal, arguments.rules);
   if (arguments.html) check_page_path(*arguments.html);
   const replay::Report report = report_for(arguments, rules);
   if (arguments.html) write_page(*arguments.html, as_html(report));

@@ -78,11 +78,24 @@ void give_state_file(Rules& rules, const std::filesystem::path& rule_file) {
 }
 
 bool is_needed_for(Purpose purpose, std::string_view field) {
+  if (purpose == Purpose::rehearsal) return false;
   if (purpose == Purpose::admin) return field == "admin.token" || field == "admin.tls.cert_file";
   const std::string_view section = take_until(field, '.');
   if (purpose == Purpose::store) return section == "store";
   return section != "tls" && section != "admin" && section != "gateway" &&
          section != "token_service" && section != "decision_log";
+}
+
+/// Without the files that the validator would open, and with stand-ins of the form that it expects.
+Rules without_credentials(Rules rules) {
+  if (rules.store && !rules.store->redis.empty()) rules.store = {.redis = "redis://stand-in"};
+  if (rules.user && rules.user->jwt && rules.user->jwt->public_key == stand_in_secret)
+    rules.user->jwt->secret = std::exchange(rules.user->jwt->public_key, {});
+  if (rules.upstream) rules.upstream->ca_file.clear();
+  for (auto& [name, policy] : rules.policies) {
+    if (policy.upstream) policy.upstream->ca_file.clear();
+  }
+  return without_listeners_tls(std::move(rules));
 }
 
 /// What can be checked with only the secrets and files that are needed.
@@ -98,9 +111,13 @@ Rules checked_rules(const Document& document, const std::filesystem::path& file,
   Shortage shortage{
       [&](std::string_view field) { return !purpose || is_needed_for(*purpose, field); }};
   read(Value(document.root(), directory, &shortage), rules);
+  if (purpose == Purpose::rehearsal) rules = without_credentials(std::move(rules));
   try {
-    purpose&& shortage.has_occurred ? validate(part_for(*purpose, rules), context)
-                                    : validate(rules, context);
+    if (purpose && shortage.has_occurred) {
+      validate(part_for(*purpose, rules), context);
+    } else {
+      validate(rules, context);
+    }
   } catch (const ConfigError& error) {
     throw Mistake{document.line_of(error.where()), error.what()};
   }

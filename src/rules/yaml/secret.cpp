@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "rules/rule_file.hpp"
 #include "rules/yaml/sections.hpp"
 #include "text/ascii.hpp"
 #include "text/file.hpp"
@@ -62,7 +63,7 @@ void read_secret(const Value& value, std::string& out) {
     out = env.empty() ? from_file(value, file) : from_environment(value, env);
   } catch (const Mistake&) {
     if (!value.do_without()) throw;
-    out = "stand-in-for-a-secret-that-is-out-of-reach";
+    out = stand_in_secret;
   }
 }
 
