@@ -6,8 +6,9 @@
   two on one and one on another. The classic script counts one key and is called for each limit: one
   call at a time on 64 connections, or pipelined on two. Sluice has its default settings, and the
   run fails if it ever falls back on memory. 'flood' asks for one spent key, 'hot key' for one that
-  admits with `sync`, and 'lone' is a single caller. With one limit: in 'Zipf' the nth person asks
-  1/n as often as the first, in 'new keys' nobody asks twice, and in 'refused' everybody is spent.
+  admits with `sync`, and 'lone' is a single caller. With one limit: in 'Zipf' the nth of 30,000
+  people asks 1/n as often as the first, in 'refused' all 30,000 are spent, and in 'new keys' nobody
+  asks twice.
 """
 
 from collections.abc import Mapping, Sequence
@@ -51,9 +52,9 @@ THREE = Workload("3 limits", [("ip", HOUR), ("user", HOUR), ("param.mobile", HOU
 SMS = Workload("SMS", [("param.mobile", HOUR), ("param.mobile", DAY), ("ip", HOUR)])
 FLOOD = Workload("flood", ONE.limits, people=1, count=1)
 HOT = Workload("hot key", ONE.limits, people=1, count=4_000_000_000, sync_ms=100)
-ZIPF = Workload("Zipf", ONE.limits, order="zipf")
-NEW = Workload("new keys", ONE.limits, people=200_000, count=1, order="new")
-REFUSED = Workload("refused", ONE.limits, count=1)
+ZIPF = Workload("Zipf", ONE.limits, people=30_000, order="zipf")
+NEW = Workload("new keys", ONE.limits, people=100_000, count=1, order="new")
+REFUSED = Workload("refused", ONE.limits, people=30_000, count=1)
 LONE = Workload("lone", ONE.limits, people=1000)
 
 
@@ -124,12 +125,13 @@ def tables(settings: Settings) -> list[Table]:
     for workload, target in ((ONE, 2.5), (THREE, 4), (SMS, 4)):
         pipelined, flexible = row(workload, PIPELINED), row(workload, FLEXIBLE)
         ratios = [Ratio(RATE, [flexible], target)]
+        sides = [sluice("callbacks"), sluice("threads")]
         if workload is SMS:
             ratios.append(Ratio(RATE, [pipelined], 1.5))
-        sides = [sluice("callbacks", name) for name in ("token_bucket", "fixed_window")]
-        rows += [pipelined, flexible]
-        rows += [row(workload, side, *ratios) for side in (sluice("callbacks"), *sides)]
-        rows.append(row(workload, sluice("threads"), *ratios))
+        else:
+            sides += [sluice("callbacks", name) for name in ("token_bucket", "fixed_window")]
+        rows += [flexible] if workload is THREE else [pipelined, flexible]
+        rows += [row(workload, side, *ratios) for side in sides]
         if workload is ONE:
             rows.append(row(ONE, sluice("callbacks", "sliding_log"), Ratio(RATE, [flexible])))
     for workload in (FLOOD, HOT):

@@ -12,10 +12,23 @@ namespace {
 // A call is kept short enough that Redis works on one while this node handles the last, and that it
 // delays Redis's other clients by well under a millisecond.
 constexpr std::size_t max_call_jobs = 32;
-constexpr std::size_t max_call_charges = 256;
+constexpr std::size_t max_call_weight = 256;
+/// Of a window with many cells, which is copied whole if its key holds another limit too.
+constexpr std::size_t long_section_weight = 32;
 constexpr std::size_t max_round_jobs = 512;
 constexpr std::size_t max_calls_for_extra_round = 4;
 constexpr int max_resends = 8;
+
+/// About how much work a job's part is for Redis, in ordinary operations.
+std::size_t weight_of(Job& job) {
+  std::size_t weight = 0;
+  job.for_each_in_part([&](const Job::Operation& operation, std::string_view) {
+    const auto* meter =
+        operation.charge ? static_cast<const RedisMeter*>(operation.charge->meter) : nullptr;
+    weight += meter && meter->section() != 0 && meter->is_long_log() ? long_section_weight : 1;
+  });
+  return weight;
+}
 
 /// Whether an error has this code. Redis 6 wraps those that a script met in one of its own.
 bool has_code(std::string_view error, std::string_view code) {
@@ -92,14 +105,14 @@ void Dispatcher::send_round(const std::shared_ptr<Link>& link, Lane& lane) {
   for (auto next = first; next != last;) {
     Call call{link, {}};
     call.jobs.reserve(std::min<std::size_t>(last - next, max_call_jobs));
-    std::size_t charges = 0;
-    const auto joins = [&](const Job& job) {
+    std::size_t weight = 0;
+    const auto joins = [&](Job& job) {
       const Job& leader = *call.jobs.front();
-      return call.jobs.size() < max_call_jobs && charges + job.part_size() <= max_call_charges &&
+      return call.jobs.size() < max_call_jobs && weight + weight_of(job) <= max_call_weight &&
              !leader.migrating && !job.migrating && (!clustered || job.slot() == leader.slot());
     };
     do {
-      charges += (*next)->part_size();
+      weight += weight_of(**next);
       call.jobs.push_back(std::move(*next++));
     } while (next != last && joins(**next));
     send(lane, std::move(call));
