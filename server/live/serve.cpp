@@ -32,7 +32,8 @@ void raise_descriptor_limit() {
 
 /// Blocks the signals that the proxy waits for, in this thread and all that it starts.
 sigset_t take_over_signals() {
-  std::signal(SIGPIPE, SIG_IGN);
+  // A closed pipe or a limit on the size of files then fails one write, and not the process.
+  for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
   sigset_t signals;
   sigemptyset(&signals);
   for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, number);
