@@ -11,4 +11,5 @@ file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/script.lua "${script}")
 target_sources(sluice PRIVATE
   ${CMAKE_CURRENT_BINARY_DIR}/script.cpp
   batch.cpp connection.cpp dispatcher.cpp doctor.cpp health.cpp job.cpp keys.cpp link.cpp lock_search.cpp
-  notices.cpp redis_store.cpp resp.cpp script_runner.cpp settings.cpp subscriptions.cpp topology.cpp worker.cpp)
+  notices.cpp redis_store.cpp replication.cpp resp.cpp script_runner.cpp settings.cpp subscriptions.cpp
+  topology.cpp worker.cpp)

@@ -32,7 +32,7 @@ using Time = std::chrono::steady_clock;
 
 struct Pending {
   Connection::Handler handler;
-  Time::time_point sent_at;
+  Time::time_point runs_at;
   bool had_grace = false;
 };
 
@@ -65,8 +65,10 @@ class Connection::Stream : public std::enable_shared_from_this<Stream> {
                             }));
   }
 
-  void send(std::string_view command, Handler handler) {
-    handlers_.push_back({std::move(handler), Time::now()});
+  void send(std::string_view command, Handler handler, Duration blocks_for) {
+    Time::time_point runs_at = Time::now() + blocks_for;
+    if (!handlers_.empty()) runs_at = std::max(runs_at, handlers_.back().runs_at);
+    handlers_.push_back({std::move(handler), runs_at});
     if (!watchdog_.running()) watch(patience_);
     if (queued_.empty()) loop_.post([self = shared_from_this()] { self->flush(); });
     queued_ += command;
@@ -190,7 +192,7 @@ class Connection::Stream : public std::enable_shared_from_this<Stream> {
   void watch(Duration delay) {
     watchdog_.start(delay, [this] {
       if (handlers_.empty()) return;
-      const Duration left = handlers_.front().sent_at + patience_ - Time::now();
+      const Duration left = handlers_.front().runs_at + patience_ - Time::now();
       if (left > Duration::zero()) return watch(left);
       // If this process was the one that stalled, the answer is waiting to be read.
       error_code ignored;
@@ -254,8 +256,8 @@ Connection::Connection(EventLoop& loop, const Settings& settings, const Endpoint
 
 Connection::~Connection() { stream_->abandon(); }
 
-void Connection::send(std::string_view command, Handler handler) {
-  stream_->send(command, std::move(handler));
+void Connection::send(std::string_view command, Handler handler, Duration blocks_for) {
+  stream_->send(command, std::move(handler), blocks_for);
 }
 void Connection::listen(std::function<void(const Reply&)> listener) {
   stream_->listen(std::move(listener));

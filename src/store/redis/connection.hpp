@@ -33,7 +33,8 @@ class Connection {
   ~Connection();
 
   /// Queues one command. All that are queued in one turn of the loop leave in one write.
-  void send(std::string_view command, Handler handler);
+  /// One that `blocks_for` a time has that much more for its reply, and so have those behind it.
+  void send(std::string_view command, Handler handler, Duration blocks_for = {});
   /// Sends what is queued without waiting for the turn to end.
   void flush();
   /// From now on every reply goes to `listener`, and any of them answers all commands.

@@ -52,7 +52,8 @@ Dispatcher::Dispatcher(EventLoop& loop, const Settings& settings, LogSink log,
     : loop_(loop),
       clock_(std::move(clock)),
       finished_(std::move(finished)),
-      health_(std::move(log)),
+      log_(std::move(log)),
+      health_(log_),
       topology_(loop, settings, [this] { topology_changed(); }),
       subscriptions_(loop, settings, topology_),
       batch_(clock_.get()) {}
@@ -70,6 +71,15 @@ void Dispatcher::route(std::unique_ptr<Job> job) {
   while (job->choose_part(cut)) {
     const std::shared_ptr<Link>& link = job->asked ? job->asked : topology_.owner(job->slot());
     if (link && link->is_up()) {
+      if (job->needs_replica()) {
+        if (!std::exchange(has_claims_, true)) watch_replicas();
+        link->replication().watch(log_);
+        // A renewal still goes, as it keeps others out for as long as this primary lasts.
+        if (link->replication().is_stalled() && job->action() == Action::spend) {
+          job->settle_part(GroupStatus::not_sent);
+          continue;
+        }
+      }
       Lane& lane = lanes_[link];
       return lane.queue.push_back(std::move(job));
     }
@@ -143,7 +153,7 @@ void Dispatcher::answered(Call& call, const Reply* reply) {
   } else if (reply != nullptr && Batch::settle(call.jobs, reply->text())) {
     for (auto& job : call.jobs) {
       if (job->has_spent()) health_.call_wrote();
-      route(std::move(job));
+      job->needs_replica() ? await_replicas(call.link, std::move(job)) : route(std::move(job));
     }
   } else {
     if (reply != nullptr) health_.call_failed(*call.link, "the script's reply is garbled");
@@ -151,6 +161,24 @@ void Dispatcher::answered(Call& call, const Reply* reply) {
   }
   --lanes_[call.link].calls_in_flight;
   pump();
+}
+
+void Dispatcher::watch_replicas() {
+  for (const auto& link : topology_.owners()) {
+    if (link->is_up()) link->replication().watch(log_);
+  }
+}
+
+void Dispatcher::await_replicas(const std::shared_ptr<Link>& link, std::unique_ptr<Job> job) {
+  Replication& replication = link->replication();
+  if (replication.is_stalled()) job->revoke();
+  if (replication.is_stalled() || replication.needed() == 0) return route(std::move(job));
+  const auto held = std::make_shared<Call>(Call{link, {}});
+  held->jobs.push_back(std::move(job));
+  replication.confirm([this, held](bool is_confirmed) {
+    if (!is_confirmed) held->jobs.front()->revoke();
+    start(held->jobs);
+  });
 }
 
 void Dispatcher::turned_down(Call& call, std::string_view error) {
@@ -203,6 +231,7 @@ void Dispatcher::topology_changed() {
   is_down_ = !topology_.searching() && std::ranges::all_of(topology_.owners(), is_down);
   has_one_server_ = !topology_.searching() && !topology_.clustered();
   health_.observe(topology_);
+  if (has_claims_) watch_replicas();
   subscriptions_.follow_topology();
   Jobs waiting = std::exchange(parked_, {});
   for (auto& [link, lane] : lanes_) {

@@ -65,6 +65,9 @@ class Dispatcher {
   void send_round(const std::shared_ptr<Link>& link, Lane& lane);
   void send(Lane& lane, Call call);
   void answered(Call& call, const Reply* reply);
+  void watch_replicas();
+  /// Routes a job once the server's replicas have its last part.
+  void await_replicas(const std::shared_ptr<Link>& link, std::unique_ptr<Job> job);
   void turned_down(Call& call, std::string_view error);
   void redirect(Call& call, std::string_view error);
   void fail(Jobs& jobs, GroupStatus status);
@@ -74,6 +77,7 @@ class Dispatcher {
   EventLoop& loop_;
   std::shared_ptr<const Clock> clock_;
   std::function<void(std::size_t)> finished_;
+  LogSink log_;
   Health health_;
   Topology topology_;
   Subscriptions subscriptions_;
@@ -82,6 +86,8 @@ class Dispatcher {
   Jobs parked_;
   Jobs settled_;
   Batch batch_;
+  /// Replicas matter only from the first claim on.
+  bool has_claims_ = false;
   std::atomic<bool> is_down_ = false;
   std::atomic<bool> has_one_server_ = false;
 };

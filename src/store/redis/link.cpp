@@ -42,6 +42,7 @@ Link::Link(EventLoop& loop, const Settings& settings, Endpoint endpoint, Role ro
 
 void Link::fail(std::string cause) {
   connection_.reset();
+  replication_.disconnect();
   backoff_ = std::clamp(2 * backoff_, first_backoff, longest_backoff);
   next_.start(jittered(backoff_), [this] { connect(); });
   become_down(std::move(cause));
@@ -102,6 +103,7 @@ void Link::ended(const Connection::Ending& ending) {
 void Link::become_connecting() {
   state_ = State::connecting;
   next_.cancel();
+  replication_.disconnect();
   deadline_.start(settings_.timeout, [this] {
     become_down(fmt::format("no answer within {}", format_duration(settings_.timeout)));
   });

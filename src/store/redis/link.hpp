@@ -6,6 +6,7 @@
 #include <string>
 
 #include "store/redis/connection.hpp"
+#include "store/redis/replication.hpp"
 #include "store/redis/settings.hpp"
 #include "thread/event_loop.hpp"
 
@@ -43,6 +44,7 @@ class Link : public std::enable_shared_from_this<Link> {
 
   /// Only while it is up.
   [[nodiscard]] Connection& connection() { return *connection_; }
+  [[nodiscard]] Replication& replication() { return replication_; }
   /// Drops the connection, and is down until a later handshake succeeds.
   void fail(std::string cause);
 
@@ -71,6 +73,7 @@ class Link : public std::enable_shared_from_this<Link> {
   Timer deadline_;
   /// The next attempt, or while it is up the next ping.
   Timer next_;
+  Replication replication_{loop_, settings_, *this};
   std::unique_ptr<Connection> connection_;
 };
 

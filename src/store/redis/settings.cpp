@@ -49,21 +49,36 @@ int parse_database(std::string_view text) {
   return database;
 }
 
+/// Reads what follows the `?`.
+void parse_options(std::string_view query, Settings& settings) {
+  while (!query.empty()) {
+    std::string_view value = take_until(query, '&');
+    const std::string_view name = take_until(value, '=');
+    if (name == "db") {
+      settings.database = parse_database(value);
+    } else if (name == "replicas" && value.size() == 1 && is_digit(value.front())) {
+      settings.replicas = value.front() - '0';
+    } else {
+      throw ConfigError("", "only db=N, and replicas=N from 0 to 9, may follow the ?");
+    }
+  }
+}
+
 /// Returns the scheme.
 std::string parse_url(std::string_view url, Settings& settings) {
   std::string scheme = take_scheme(url, remedy);
   settings.credentials = take_credentials(url);
+  std::string_view query = url;
+  url = take_until(query, '?');
+  parse_options(query, settings);
   if (scheme == "unix") {
-    const std::string_view path = take_until(url, '?');
     constexpr std::size_t longest_path = 107;
-    if (!path.starts_with('/') || path.size() > longest_path ||
-        (!url.empty() && take_until(url, '=') != "db")) {
+    if (!url.starts_with('/') || url.size() > longest_path) {
       throw ConfigError("",
                         "a socket needs a full path of at most 107 bytes; write it like "
                         "unix:///run/redis.sock?db=0");
     }
-    settings.seeds.push_back({std::string(path)});
-    settings.database = parse_database(url);
+    settings.seeds.push_back({std::string(url)});
     return scheme;
   }
   if (scheme != "redis" && scheme != "rediss") refuse("the scheme is not redis, rediss or unix");
@@ -74,7 +89,7 @@ std::string parse_url(std::string_view url, Settings& settings) {
     const int usual_port = settings.sentinel.empty() ? 6379 : 26379;
     settings.seeds.push_back({address.host, address.port == no_port ? usual_port : address.port});
   } while (!hosts.empty());
-  settings.database = parse_database(url);
+  if (!url.empty()) settings.database = parse_database(url);
   return scheme;
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <compare>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -41,6 +43,8 @@ struct Settings {
   Credentials sentinel_credentials;
   std::string prefix;
   Duration timeout;
+  /// How many replicas must confirm a claim. If unset, one where the primary has any.
+  std::optional<std::int64_t> replicas;
 };
 
 }  // namespace sluice::detail::redis
