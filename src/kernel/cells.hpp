@@ -23,12 +23,14 @@ class Cells {
   [[nodiscard]] std::uint32_t size() const { return older_size() + !empty(); }
   [[nodiscard]] std::int64_t total() const { return total_; }
   [[nodiscard]] Cell newest() const { return newest_; }
+  [[nodiscard]] Cell oldest() const { return older_size() > 0 ? older_->first() : newest_; }
   [[nodiscard]] Cell operator[](std::uint32_t index) const {
     return index < older_size() ? older_->at(index) : newest_;
   }
 
-  void push(Cell cell) {
-    if (!empty()) push_older(newest_);
+  /// `expected` is how many cells there will be at most, as far as the caller knows.
+  void push(Cell cell, std::int64_t expected = INT64_MAX) {
+    if (!empty()) push_older(newest_, expected - 1);
     newest_ = cell;
     total_ += cell.count;
   }
@@ -41,8 +43,8 @@ class Cells {
 
   void pop_oldest() {
     if (older_size() == 0) return clear();
-    total_ -= older_->at(0).count;
-    ++older_->head;
+    total_ -= older_->first().count;
+    if (++older_->head == older_->capacity) older_->head = 0;
     --older_->size;
   }
 
@@ -71,8 +73,10 @@ class Cells {
     std::uint32_t head;
     std::uint32_t size;
 
+    Cell* cells() { return reinterpret_cast<Cell*>(this + 1); }
+    Cell& first() { return cells()[head]; }
     Cell& at(std::uint32_t index) {
-      return reinterpret_cast<Cell*>(this + 1)[(head + index) & (capacity - 1)];
+      return cells()[index < capacity - head ? head + index : index - (capacity - head)];
     }
   };
   struct FreeRing {
@@ -81,14 +85,17 @@ class Cells {
 
   [[nodiscard]] std::uint32_t older_size() const { return older_ ? older_->size : 0; }
 
-  void push_older(Cell cell) {
-    if (!older_ || older_->size == older_->capacity) grow();
+  void push_older(Cell cell, std::int64_t expected) {
+    if (!older_ || older_->size == older_->capacity) grow(expected);
     older_->at(older_->size++) = cell;
   }
 
-  [[gnu::noinline]] void grow() {
+  [[gnu::noinline]] void grow(std::int64_t expected) {
+    // As many as fit in 128 bytes of the heap.
+    constexpr std::uint32_t first_capacity = 9;
     const std::uint32_t size = older_size();
-    const std::uint32_t capacity = older_ ? 2 * size : 4;
+    std::uint32_t capacity = older_ ? 2 * size : first_capacity;
+    if (expected > size && expected < capacity) capacity = static_cast<std::uint32_t>(expected);
     auto* ring =
         new (::operator new(sizeof(Ring) + capacity * sizeof(Cell))) Ring{capacity, 0, size};
     for (std::uint32_t i = 0; i < size; ++i) ring->at(i) = older_->at(i);

@@ -17,6 +17,8 @@ struct Span {
   auto operator<=>(const Span&) const = default;
 };
 
+constexpr Micros round_up(Span span) { return span.whole + (span.part > 0); }
+
 struct PaceState {
   /// A `part` from this on, which no count reaches, is a ban that ends as many seconds before
   /// `full_at` as it is over.
@@ -41,12 +43,20 @@ struct PaceRule {
 
   /// The span of `units` in `count` of a microsecond. One permit is `per` units.
   [[nodiscard]] Span span(Wide units) const {
-    return {static_cast<Micros>(units / count), static_cast<std::int64_t>(units % count)};
+    const auto [whole, part] = divide(units, count);
+    return {static_cast<Micros>(whole), part};
   }
   [[nodiscard]] Wide units(Span span) const { return Wide{span.whole} * count + span.part; }
   /// The time in which `permits` are earned.
-  [[nodiscard]] Span earn(std::int64_t permits) const { return span(Wide{permits} * per); }
-  [[nodiscard]] Span price(std::int64_t cost) const { return cost == 1 ? step : earn(cost); }
+  [[nodiscard, gnu::noinline, gnu::pure]] Span earn(std::int64_t permits) const {
+    return span(Wide{permits} * per);
+  }
+  [[nodiscard]] Span price(std::int64_t cost) const {
+    if (cost == 1) [[likely]] {
+      return step;
+    }
+    return earn(cost);
+  }
   [[nodiscard]] std::int64_t most() const { return burst; }
 
   [[nodiscard]] Span add(Span a, Span b) const {
@@ -66,7 +76,9 @@ struct PaceRule {
   Micros max_wait;
 };
 
-inline bool has_ban(const PaceState& state) { return state.part >= PaceState::ban_part; }
+inline bool has_ban(const PaceState& state) {
+  return __builtin_expect(state.part >= PaceState::ban_part, 0) != 0;
+}
 
 /// For a state that has a ban.
 inline Micros ban_end(const PaceState& state) {
@@ -102,8 +114,8 @@ inline Reading look(const PaceRule& rule, const PaceState& state, std::int64_t c
     return banned_for(ban_end(state) - now);
   }
   const Span owed = debt(state, now);
-  return {rule.add(owed, rule.price(cost)) <=
-              Span{rule.capacity.whole + rule.max_wait, rule.capacity.part},
+  const Span after = rule.add(owed, rule.price(cost));
+  return {after.whole + (after.part > rule.capacity.part) <= rule.capacity.whole + rule.max_wait,
           owed.whole, owed.part};
 }
 

@@ -24,6 +24,21 @@ constexpr Duration as_duration(Micros time) {
 
 __extension__ using Wide = __int128;
 
+struct Division {
+  Wide quotient;
+  std::int64_t remainder;
+};
+
+/// By a positive number. One instruction where the dividend allows, and not a library's routine.
+constexpr Division divide(Wide dividend, std::int64_t divisor) {
+  const auto narrow = static_cast<std::uint64_t>(dividend);
+  if (narrow != dividend) [[unlikely]] {
+    return {dividend / divisor, static_cast<std::int64_t>(dividend % divisor)};
+  }
+  const auto by = static_cast<std::uint64_t>(divisor);
+  return {narrow / by, static_cast<std::int64_t>(narrow % by)};
+}
+
 /// The facts of one decision, from which the quota and the wait are derived.
 struct Reading {
   bool fits = false;

@@ -6,27 +6,7 @@
 namespace sluice::detail {
 namespace {
 
-using std::chrono::microseconds;
-
 constexpr std::int64_t default_cells = 30;
-
-Micros round_up(Span span) { return span.whole + (span.part > 0); }
-
-Quota quota_of(const PaceRule& rule, const Reading& reading) {
-  if (is_banned(reading))
-    return {rule.burst, 0, microseconds(reading.time), microseconds(round_up(rule.capacity))};
-  const Wide owed = rule.units({reading.time, reading.amount});
-  const auto spent =
-      static_cast<std::int64_t>(std::min<Wide>((owed + rule.per - 1) / rule.per, rule.burst));
-  const Micros reset = spent == 0 ? 0 : round_up(rule.span(owed - Wide{spent - 1} * rule.per));
-  return {rule.burst, rule.burst - spent, microseconds(reset),
-          microseconds(round_up(rule.capacity))};
-}
-
-Quota quota_of(const WindowRule& rule, const Reading& reading) {
-  return {rule.count, std::max<std::int64_t>(rule.count - reading.amount, 0),
-          microseconds(reading.time), microseconds(rule.per)};
-}
 
 }  // namespace
 
@@ -52,11 +32,6 @@ Rule make_rule(const Ban& ban) {
   if (ban.factor == 1) return BanRule{first, 1, first, 0};
   const Micros longest = std::max(first, to_micros(ban.max.value_or(std::chrono::days(30))));
   return BanRule{first, ban.factor, longest, longest};
-}
-
-Quota quota(const Rule& rule, const Reading& reading) {
-  const PaceRule* pace = bucket_of(rule);
-  return pace ? quota_of(*pace, reading) : quota_of(std::get<WindowRule>(rule), reading);
 }
 
 Micros delay(const Rule& rule, const Reading& reading) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <variant>
 
@@ -26,8 +28,27 @@ inline const PaceRule* bucket_of(const Rule& rule) {
 [[nodiscard]] Rule make_rule(const Limit& limit);
 [[nodiscard]] Rule make_rule(const Ban& ban);
 
+[[nodiscard]] inline Quota quota_of(const PaceRule& rule, const Reading& reading) {
+  using std::chrono::microseconds;
+  const microseconds window(round_up(rule.capacity));
+  if (is_banned(reading)) return {rule.burst, 0, microseconds(reading.time), window};
+  const Wide owed = rule.units({reading.time, reading.amount});
+  const auto spent = static_cast<std::int64_t>(
+      std::min<Wide>(divide(owed + rule.per - 1, rule.per).quotient, rule.burst));
+  const Micros reset = spent == 0 ? 0 : round_up(rule.span(owed - Wide{spent - 1} * rule.per));
+  return {rule.burst, rule.burst - spent, microseconds(reset), window};
+}
+
+[[nodiscard]] inline Quota quota_of(const WindowRule& rule, const Reading& reading) {
+  return {rule.count, std::max<std::int64_t>(rule.count - reading.amount, 0),
+          std::chrono::microseconds(reading.time), std::chrono::microseconds(rule.per)};
+}
+
 /// Not for a ban.
-[[nodiscard]] Quota quota(const Rule& rule, const Reading& reading);
+[[nodiscard]] inline Quota quota(const Rule& rule, const Reading& reading) {
+  const PaceRule* pace = bucket_of(rule);
+  return pace ? quota_of(*pace, reading) : quota_of(std::get<WindowRule>(rule), reading);
+}
 
 /// After a reading that does not fit, how long until `cost` would.
 [[nodiscard]] Micros wait(const Rule& rule, const Reading& reading, std::int64_t cost);

@@ -27,8 +27,6 @@ struct WindowRule {
   Micros width;
   /// How far ahead a call that does not fit now may be counted, and then wait.
   Micros max_wait = 0;
-  /// For a fixed window on a calendar, when one that opened now would close.
-  Micros closes_at = 0;
 };
 
 /// A ban is a newest cell, at the ban's end, which brings the total to what no count reaches.
@@ -52,7 +50,7 @@ inline void drop_lapsed(const WindowRule& rule, Cells& cells, Micros now) {
   }
   const Micros horizon = now - rule.per;
   if (cells.newest().at <= horizon) return cells.clear();
-  while (!cells.empty() && cells[0].at <= horizon) cells.pop_oldest();
+  while (cells.oldest().at <= horizon && !cells.empty()) cells.pop_oldest();
 }
 
 inline Reading look(const WindowRule& rule, Cells& cells, std::int64_t cost, Micros now) {
@@ -62,30 +60,38 @@ inline Reading look(const WindowRule& rule, Cells& cells, std::int64_t cost, Mic
   drop_lapsed(rule, cells, now);
   if (cells.empty()) return {true, 0, 0};
   const std::int64_t excess = cells.total() + cost - rule.count;
-  std::uint32_t last = 0;
-  for (std::int64_t freed = cells[0].count; freed < excess;) freed += cells[++last].count;
-  const Micros time = cells[last].at + rule.per - now;
-  return {excess <= 0 || time <= rule.max_wait, time, cells.total()};
+  if (excess <= 0) return {true, cells.oldest().at + rule.per - now, cells.total()};
+  Cell last = cells.oldest();
+  std::uint32_t index = 0;
+  for (std::int64_t freed = last.count; freed < excess; freed += last.count) last = cells[++index];
+  const Micros time = last.at + rule.per - now;
+  return {time <= rule.max_wait, time, cells.total()};
+}
+
+[[gnu::noinline]] inline Micros next_turn(const WindowRule& rule, Cells& cells, std::int64_t cost,
+                                          Micros now) {
+  return now + look(rule, cells, cost, now).time;
 }
 
 /// Follows a `look` at the same time. If the reading's amount is over the count, its time is how
-/// long the call must wait.
-inline Reading spend(const WindowRule& rule, Cells& cells, std::int64_t cost, Micros now) {
+/// long the call must wait. `closes_at` is when a window on a calendar that opened now would close.
+inline Reading spend(const WindowRule& rule, Cells& cells, std::int64_t cost, Micros now,
+                     Micros closes_at = 0) {
   const auto count = static_cast<std::uint32_t>(cost);
   const bool waits = cells.total() + cost > rule.count;
-  const Micros at = waits ? now + look(rule, cells, cost, now).time : now;
+  const Micros at = waits ? next_turn(rule, cells, cost, now) : now;
   const Micros newest = cells.newest().at;
   if (cells.empty()) {
-    const Micros opens = rule.closes_at > now ? rule.closes_at - rule.per : now;
+    const Micros opens = closes_at > now ? closes_at - rule.per : now;
     cells.push({opens, count});
   } else if (rule.width == WindowRule::fixed ? newest + rule.per > at : newest >= at) {
     cells.join_newest({newest, count});
   } else if (at - newest < rule.width && newest >= at - at % rule.width) {
     cells.join_newest({at, count});
   } else {
-    cells.push({at, count});
+    cells.push({at, count}, rule.count);
   }
-  return {true, waits ? at - now : cells[0].at + rule.per - now, cells.total()};
+  return {true, waits ? at - now : cells.oldest().at + rule.per - now, cells.total()};
 }
 
 inline Micros receipt(const WindowRule& rule, const Reading& reading, Micros now) {

@@ -43,7 +43,7 @@ struct Limiter::Impl {
   Impl(const Limit& limit, const LimiterOptions& options)
       : rule(checked_rule(limit)), time(options.clock) {}
 
-  Reading charge(std::int64_t permits) {
+  [[gnu::noinline, gnu::flatten]] Reading charge(std::int64_t permits) {
     if (const auto* pace = std::get_if<detail::PaceRule>(&rule))
       return charge(*pace, bucket, permits);
     if (const auto* window = std::get_if<detail::WindowRule>(&rule))
@@ -60,6 +60,12 @@ struct Limiter::Impl {
     return reading.fits ? spend(kind, state, permits, now) : reading;
   }
 
+  /// Apart, so that the commonest call is compiled for its kernel and its cost.
+  template <class Kind>
+  [[gnu::noinline, gnu::flatten]] bool acquire_one(const Kind& kind, typename Kind::State& state) {
+    return charge(kind, state, 1).fits;
+  }
+
   Rule rule;
   detail::SteadyTime time;
   detail::WarmState bucket;
@@ -73,7 +79,13 @@ Limiter::Limiter(Limiter&&) noexcept = default;
 Limiter& Limiter::operator=(Limiter&&) noexcept = default;
 Limiter::~Limiter() = default;
 
-[[gnu::flatten]] bool Limiter::try_acquire(std::int64_t permits) {
+bool Limiter::try_acquire(std::int64_t permits) {
+  if (permits == 1) {
+    if (const auto* pace = std::get_if<detail::PaceRule>(&impl_->rule))
+      return impl_->acquire_one(*pace, impl_->bucket);
+    if (const auto* window = std::get_if<detail::WindowRule>(&impl_->rule))
+      return impl_->acquire_one(*window, impl_->cells);
+  }
   return impl_->charge(permits).fits;
 }
 
@@ -87,12 +99,19 @@ struct KeyedLimiter::Impl {
         rule(checked_rule(limit)),
         tally(store.tally({.policy = {}, .identity = {}, .rule = rule})) {}
 
-  Reading charge(std::string_view key, std::int64_t permits) {
+  [[gnu::noinline, gnu::flatten]] Reading charge(std::string_view key, std::int64_t permits) {
     return std::visit(
         [&](const auto& kind) {
           return is_possible(kind.rule(), permits) ? store.charge(kind, key, permits) : Reading{};
         },
         tally);
+  }
+
+  /// Apart, so that the commonest call is compiled for its kernel and its cost.
+  template <class Kind>
+  [[gnu::noinline, gnu::flatten]] bool acquire_one(std::string_view key) {
+    const auto& own = std::get<detail::Tally<Kind>>(tally);
+    return is_possible(own.rule(), 1) && store.charge(own, key, 1).fits;
   }
 
   detail::MemoryStore store;
@@ -106,7 +125,13 @@ KeyedLimiter::KeyedLimiter(KeyedLimiter&&) noexcept = default;
 KeyedLimiter& KeyedLimiter::operator=(KeyedLimiter&&) noexcept = default;
 KeyedLimiter::~KeyedLimiter() = default;
 
-[[gnu::flatten]] bool KeyedLimiter::try_acquire(std::string_view key, std::int64_t permits) {
+bool KeyedLimiter::try_acquire(std::string_view key, std::int64_t permits) {
+  if (permits == 1) {
+    if (std::holds_alternative<detail::PaceRule>(impl_->rule))
+      return impl_->acquire_one<detail::PaceRule>(key);
+    if (std::holds_alternative<detail::WindowRule>(impl_->rule))
+      return impl_->acquire_one<detail::WindowRule>(key);
+  }
   return impl_->charge(key, permits).fits;
 }
 

@@ -54,6 +54,9 @@ class SteadyTime {
     if (!clock_) [[likely]] {
       return system_time();
     }
+    return read_given();
+  }
+  [[nodiscard, gnu::noinline]] Micros read_given() const {
     return std::chrono::duration_cast<std::chrono::microseconds>(clock_->steady()).count();
   }
 

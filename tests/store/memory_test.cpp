@@ -2,12 +2,17 @@
 
 #include <atomic>
 #include <future>
+#include <ranges>
 #include <string>
 #include <thread>
+#include <vector>
 
+#include <gmock/gmock.h>
 #include <sluice/limiter.hpp>
 
 #include "store/backend.hpp"
+#include "store/groups.hpp"
+#include "store/key_list.hpp"
 #include "store/memory/memory_store.hpp"
 
 namespace sluice::test {
@@ -176,6 +181,53 @@ TEST(MemoryStore, GroupsThatCrossTheSameLocksDoNotDeadlock) {
   EXPECT_EQ(passes(policy, 10'000, {.params = {{"a", "y"}, {"b", "x"}}}), 9000);
   other.join();
   EXPECT_EQ(forward, 9000);
+}
+
+TEST(MemoryStore, AGroupWithMoreKeysThanLocksIsAllOrNothingUnderContention) {
+  MemoryStore store(default_max_keys, std::make_shared<ManualClock>());
+  std::vector<std::shared_ptr<const detail::Meter>> meters;
+  while (meters.size() < 2 * detail::stripe_count)
+    meters.push_back(meter_for(store, {.count = 150}, std::to_string(meters.size())));
+  const auto spend = [&](auto order) {
+    int applied = 0;
+    for (int round = 0; round < 100; ++round) {
+      detail::Group group;
+      for (const auto& meter : order)
+        group.charges.push_back({meter.get(), group.keep(meter->spec().identity)});
+      store.execute(group);
+      applied += group.status == detail::GroupStatus::applied;
+    }
+    return applied;
+  };
+  auto backward = std::async(std::launch::async, spend, std::views::reverse(meters));
+  EXPECT_EQ(spend(std::views::all(meters)) + backward.get(), 150);
+}
+
+TEST(MemoryStore, ListsTheHeldLocksOfAPrefixAmongMany) {
+  const auto clock = std::make_shared<ManualClock>();
+  MemoryStore store(default_max_keys, clock);
+  const auto space = store.space({});
+  const auto act = [&](detail::Action action, const std::string& key, detail::Micros lifetime) {
+    detail::Group group;
+    group.action = action;
+    group.claims.push_back({space.get(), group.keep(key), 1, lifetime});
+    store.execute(group);
+    return group.claims.front();
+  };
+  // So many that a shard takes several slices.
+  for (int n = 0; n < 150'000; ++n)
+    ASSERT_TRUE(act(detail::Action::spend, std::to_string(n), n % 2 == 0 ? 2000 : 1000).fits);
+  clock->advance(1ms);
+  std::vector<std::string> held{"150"};
+  for (const int first : {1500, 15'000}) {
+    for (int n = first; n < first + first / 150; n += 2) held.push_back(std::to_string(n));
+  }
+  const detail::Claim few = act(detail::Action::list, "150", 0);
+  EXPECT_TRUE(few.fits);
+  EXPECT_THAT(detail::listed_keys(few.found), testing::UnorderedElementsAreArray(held));
+  const detail::Claim many = act(detail::Action::list, "1", 0);
+  EXPECT_FALSE(many.fits);
+  EXPECT_EQ(detail::listed_keys(many.found).size(), detail::max_listed);
 }
 
 }  // namespace

@@ -80,13 +80,12 @@ void ClaimTable::force(Fingerprint key, const Group& group, Claim& claim, Micros
   if (claim.fits) release(key, claim, now);
 }
 
-void ClaimTable::list_locks(std::size_t stripe, Micros now, std::size_t most,
-                            std::vector<HeldLock>& locks) {
-  shard(stripe).for_each([&](const RecordedClaim& state) {
-    if (is_free(state, now) || !state.record || locks.size() >= most) return;
-    const Record& record = *state.record;
-    locks.push_back(
-        {record.text(), state.owner, now - record.taken_at, state.expires - now, record.fence});
+void ClaimTable::list_locks(std::size_t stripe, Cursor& cursor, Micros now, std::string_view prefix,
+                            std::vector<std::string>& keys) {
+  shard(stripe).filter_slice(cursor, [&](Fingerprint /*key*/, const RecordedClaim& state) {
+    if (!is_free(state, now) && state.record && state.record->text().starts_with(prefix))
+      keys.push_back(state.record->text());
+    return true;
   });
 }
 

@@ -41,15 +41,6 @@ struct RecordedClaim : ClaimState {
   std::unique_ptr<Record> record;
 };
 
-struct HeldLock {
-  std::string key;
-  Owner owner = 0;
-  Micros age = 0;
-  /// Unless it is renewed.
-  Micros time_left = 0;
-  std::int64_t fence = 0;
-};
-
 /// The claims of one space. There is no overflow: a claim with no room fails.
 /// Calls need the key's stripe's lock.
 class ClaimTable final : public Table<RecordedClaim> {
@@ -67,8 +58,9 @@ class ClaimTable final : public Table<RecordedClaim> {
   /// As `Action::inspect`, and the release of what that found.
   void inspect(Fingerprint key, Claim& claim, Micros now);
   void force(Fingerprint key, const Group& group, Claim& claim, Micros now);
-  /// For a table of locks: adds those of one shard, until there are `most`.
-  void list_locks(std::size_t stripe, Micros now, std::size_t most, std::vector<HeldLock>& locks);
+  /// For a table of locks: one step of a pass, which adds the held keys that begin with `prefix`.
+  void list_locks(std::size_t stripe, Cursor& cursor, Micros now, std::string_view prefix,
+                  std::vector<std::string>& keys);
 
  private:
   void write(RecordedClaim& state, const Group& group, const Claim& claim, Micros now);

@@ -21,16 +21,13 @@ class Fingerprinter {
  public:
   using Key = std::array<std::uint64_t, 2>;
 
-  explicit Fingerprinter(const Key& key) : key_{key[0], key[1]} {}
-  Fingerprinter() {
-    std::random_device random;
-    for (auto& word : key_) word = std::uint64_t{random()} << 32 | random();
-  }
+  Fingerprinter() : Fingerprinter(random_key()) {}
+  explicit Fingerprinter(const Key& key) : key_(key), start_({key[0], key[1]}) {}
 
-  [[nodiscard]] Key key() const { return {key_[0], key_[1]}; }
+  [[nodiscard]] Key key() const { return key_; }
 
   [[nodiscard]] Fingerprint operator()(std::string_view text) const {
-    highwayhash::SipHash13State state(key_);
+    highwayhash::SipHash13State state = start_;
     std::size_t done = 0;
     for (; done + 8 <= text.size(); done += 8) state.Update(text.data() + done);
     const std::uint64_t last = tail(text) | std::uint64_t{text.size()} << 56;
@@ -39,6 +36,13 @@ class Fingerprinter {
   }
 
  private:
+  static Key random_key() {
+    std::random_device random;
+    Key key{};
+    for (auto& word : key) word = std::uint64_t{random()} << 32 | random();
+    return key;
+  }
+
   template <class Word>
   static std::uint64_t load(const char* bytes) {
     Word word;
@@ -58,7 +62,8 @@ class Fingerprinter {
     return word;
   }
 
-  highwayhash::SipHash13State::Key key_{};
+  Key key_;
+  highwayhash::SipHash13State start_;
 };
 
 }  // namespace sluice::detail

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 #include <new>
 #include <span>
@@ -29,6 +31,9 @@ struct Cursor {
 /// An open-addressed map from fingerprints to states, which sit side by side so that a lookup
 /// costs one cache miss. It is resized and searched a slice at a time, so that no call's work grows
 /// with it. Only `prefetch` may be called without the shard's lock.
+///
+/// After the slots comes a byte of each one's key, its tag. Eight tags are compared at once, which
+/// finds most keys without a branch that the processor cannot predict.
 template <class State>
 class Shard {
  public:
@@ -39,19 +44,27 @@ class Shard {
 
   void prefetch(Fingerprint key) const {
     // The array may be replaced meanwhile, so this is an address and never a pointer to follow.
-    const auto first = reinterpret_cast<std::uintptr_t>(slots_.load(std::memory_order_relaxed)) +
-                       home(key, capacity_.load(std::memory_order_relaxed)) * sizeof(Slot);
+    const auto first = reinterpret_cast<std::uintptr_t>(slots_.load(std::memory_order_relaxed));
+    const std::size_t capacity = capacity_.load(std::memory_order_relaxed);
+    const std::size_t index = home(key, capacity);
     // NOLINTBEGIN(performance-no-int-to-ptr)
-    __builtin_prefetch(reinterpret_cast<const void*>(first), 1);
-    __builtin_prefetch(reinterpret_cast<const void*>(first + 64), 1);
+    __builtin_prefetch(reinterpret_cast<const void*>(first + capacity * sizeof(Slot) + index));
+    __builtin_prefetch(reinterpret_cast<const void*>(first + index * sizeof(Slot)), 1);
+    __builtin_prefetch(reinterpret_cast<const void*>(first + index * sizeof(Slot) + 64), 1);
     // NOLINTEND(performance-no-int-to-ptr)
   }
 
   [[nodiscard]] State* find(Fingerprint key) {
     if (size_ == 0) return nullptr;
-    Slot* slot = &probe(slots(), key);
-    if (slot->key != key && move_) slot = &probe(move_->from, key);
-    return slot->key == key ? &slot->state : nullptr;
+    const std::span<Slot> all = slots();
+    const std::size_t index = home(key, all.size());
+    if (const Tags matches = match_tags(tags_of(all) + index, key); matches != 0) [[likely]] {
+      Slot& likeliest = all[index + static_cast<unsigned>(std::countr_zero(matches)) / 8];
+      if (likeliest.key == key) [[likely]] {
+        return &likeliest.state;
+      }
+    }
+    return search(key);
   }
 
   [[nodiscard]] std::size_t size() const { return size_; }
@@ -64,7 +77,7 @@ class Shard {
   State& insert(Fingerprint key, State state) {
     if (move_) move_slice();
     ++size_;
-    return (new (&probe(slots(), key)) Slot{key, std::move(state)})->state;
+    return place(key, std::move(state));
   }
 
   /// Begins to move into an array that suits `expected` keys, at least as many as there are.
@@ -74,7 +87,7 @@ class Shard {
     const std::size_t capacity = expected * 7 / 4 + 3;
     auto move = std::make_unique<Move>(Move{slots()});
     // Zeroed pages are mapped only as they are first used.
-    auto* fresh = static_cast<Slot*>(std::calloc(capacity, sizeof(Slot)));
+    auto* fresh = static_cast<Slot*>(std::calloc(capacity * (sizeof(Slot) + 1) + sizeof(Tags), 1));
     if (fresh == nullptr) throw std::bad_alloc();
     move_ = std::move(move);
     use({fresh, capacity});
@@ -86,7 +99,7 @@ class Shard {
     const std::size_t end = std::min(move_->next + slice_size, move_->from.size());
     // The keys stay behind, so that a search can still pass over them.
     for (Slot& slot : move_->from.subspan(move_->next, end - move_->next)) {
-      if (slot.key != 0) new (&probe(slots(), slot.key)) Slot{slot.key, std::move(slot.state)};
+      if (slot.key != 0) place(slot.key, std::move(slot.state));
     }
     move_->next = end;
     if (end < move_->from.size()) return;
@@ -117,15 +130,6 @@ class Shard {
     }
   }
 
-  void for_each(const auto& visit) {
-    for (Cursor cursor; !cursor.is_done();) {
-      filter_slice(cursor, [&](Fingerprint /*key*/, const State& state) {
-        visit(state);
-        return true;
-      });
-    }
-  }
-
   void clear() {
     if (move_) discard(std::exchange(move_, nullptr)->from);
     discard(slots());
@@ -150,6 +154,37 @@ class Shard {
     return (key & 0xffff'ffff) * capacity >> 32;
   }
 
+  using Tags = std::uint64_t;
+
+  /// Never zero, as the padding after the last tag is. A free slot may keep its last key's.
+  static std::uint8_t tag_of(Fingerprint key) { return static_cast<std::uint8_t>(key >> 40 | 1); }
+  static std::uint8_t* tags_of(std::span<Slot> slots) {
+    return reinterpret_cast<std::uint8_t*>(slots.data() + slots.size());
+  }
+
+  /// Zero unless one of eight tags is the key's. The lowest bit that is set is in the first such.
+  static Tags match_tags(const std::uint8_t* tags, Fingerprint key) {
+    static_assert(std::endian::native == std::endian::little);
+    constexpr Tags ones = 0x0101'0101'0101'0101;
+    Tags differences = 0;
+    std::memcpy(&differences, tags, sizeof differences);
+    differences ^= ones * tag_of(key);
+    return (differences - ones) & ~differences & ones << 7;
+  }
+
+  [[gnu::noinline]] State* search(Fingerprint key) {
+    Slot* slot = &probe(slots(), key);
+    if (slot->key != key && move_) slot = &probe(move_->from, key);
+    return slot->key == key ? &slot->state : nullptr;
+  }
+
+  State& place(Fingerprint key, State&& state) {
+    const std::span<Slot> all = slots();
+    Slot* const slot = &probe(all, key);
+    tags_of(all)[slot - all.data()] = tag_of(key);
+    return (new (slot) Slot{key, std::move(state)})->state;
+  }
+
   /// The key's slot, or the free one where it belongs.
   static Slot& probe(std::span<Slot> slots, Fingerprint key) {
     std::size_t index = home(key, slots.size());
@@ -170,6 +205,7 @@ class Shard {
       if (all[index].key == 0) break;
       if (distance(home(all[index].key, all.size()), index) < distance(gap, index)) continue;
       all[gap] = std::move(all[index]);
+      tags_of(all)[gap] = tags_of(all)[index];
       gap = index;
     }
     all[gap] = {};

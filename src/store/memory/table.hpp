@@ -68,7 +68,7 @@ class Table : public AnyTable {
   }
 
   /// The state in which to record spending by a key that has none of its own.
-  [[gnu::noinline]] State& admit(Fingerprint key, Micros now) {
+  State& admit(Fingerprint key, Micros now) {
     if (!reserve(key, now)) {
       Upkeep& upkeep = upkeep_[stripe_of(key)];
       if (!upkeep.overflow) upkeep.overflow = std::make_unique<Overflow>();

@@ -94,27 +94,21 @@ class Tally {
   }
 
   /// Follows a `look_at` that fits, under the same lock. `closes_at` is for a window on a calendar.
-  Reading spend_at([[maybe_unused]] Fingerprint key, [[maybe_unused]] std::int64_t cost,
-                   [[maybe_unused]] Micros now, [[maybe_unused]] void* own,
-                   [[maybe_unused]] Micros closes_at = 0) const {
-    if constexpr (is_ban) {
-      return {.fits = true};
-    } else {
-      State& state = own != nullptr ? *static_cast<State*>(own) : admit(key, now);
-      table_->touch(key);
-      if constexpr (std::same_as<KernelRule, WindowRule>) {
-        if (closes_at != 0)
-          return spend({rule_.count, rule_.per, rule_.width, 0, closes_at}, state, cost, now);
-      }
-      return spend(rule_, state, cost, now);
-    }
+  Reading spend_at(Fingerprint key, std::int64_t cost, Micros now, void* own,
+                   Micros closes_at = 0) const {
+    if (is_ban) return {.fits = true};
+    return spend_on(own != nullptr ? *static_cast<State*>(own) : admit(key, now), key, cost, now,
+                    closes_at);
   }
 
   /// Spends `cost` if it fits.
   Reading charge(Fingerprint key, std::int64_t cost, Micros now) const {
-    void* own = nullptr;
-    const Reading reading = look_at(key, cost, now, own);
-    return reading.fits ? spend_at(key, cost, now, own) : reading;
+    const auto [state, own] = table_->find(key);
+    if (state == nullptr) return spend_at(key, cost, now, nullptr);
+    table_->adapt(key, *state, rule_id_, now);
+    const Reading reading = look(rule_, *state, cost, now);
+    if (!reading.fits) return reading;
+    return own ? spend_on(*state, key, cost, now) : spend_at(key, cost, now, nullptr);
   }
 
   void give_back([[maybe_unused]] Fingerprint key, [[maybe_unused]] std::int64_t cost,
@@ -152,7 +146,20 @@ class Tally {
   }
 
  private:
-  State& admit(Fingerprint key, Micros now) const {
+  Reading spend_on([[maybe_unused]] State& state, Fingerprint key,
+                   [[maybe_unused]] std::int64_t cost, [[maybe_unused]] Micros now,
+                   [[maybe_unused]] Micros closes_at = 0) const {
+    Reading reading{.fits = true};
+    if constexpr (std::same_as<KernelRule, WindowRule>) {
+      reading = spend(rule_, state, cost, now, closes_at);
+    } else if constexpr (!is_ban) {
+      reading = spend(rule_, state, cost, now);
+    }
+    table_->touch(key);
+    return {true, reading.time, reading.amount};
+  }
+
+  [[gnu::noinline]] State& admit(Fingerprint key, Micros now) const {
     State& state = table_->admit(key, now);
     table_->adapt(key, state, rule_id_, now);
     return state;

@@ -1,12 +1,15 @@
 #include "store/memory/transaction.hpp"
 
 #include <algorithm>
-#include <mutex>
+#include <array>
+#include <span>
 #include <variant>
+#include <vector>
 
 #include <boost/container/small_vector.hpp>
 
 #include "store/key_list.hpp"
+#include "store/memory/pass.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -30,33 +33,88 @@ struct Target {
   Fingerprint key;
   /// As `Tally::look_at` gave it.
   void* own;
+  /// Null if an earlier target holds the same.
+  Stripe* stripe;
 };
 
+/// Holds the stripes of some targets, whose times it keeps from running backward.
+class StripeLocks {
+ public:
+  StripeLocks(std::span<Target> targets, Micros now) : targets_(targets), now_(now) {
+    for (Target& target : targets) {
+      if (target.stripe->try_lock()) [[likely]] {
+        now_ = target.stripe->advance(now_);
+      } else if (!drop_if_held(targets, target)) {
+        now_ = lock_in_order(targets, target, now_);
+        return;
+      }
+    }
+  }
+  StripeLocks(const StripeLocks&) = delete;
+  StripeLocks& operator=(const StripeLocks&) = delete;
+  ~StripeLocks() {
+    for (const Target& target : targets_) {
+      if (target.stripe == nullptr) continue;
+      target.stripe->advance(now_);
+      target.stripe->unlock();
+    }
+  }
+
+  [[nodiscard]] Micros now() const { return now_; }
+
+ private:
+  static bool drop_if_held(std::span<Target> targets, Target& target) {
+    if (std::ranges::find(targets.data(), &target, target.stripe, &Target::stripe) == &target)
+      return false;
+    target.stripe = nullptr;
+    return true;
+  }
+
+  /// A group waits only for stripes above all that it holds, so groups cannot deadlock.
+  [[gnu::noinline]] static Micros lock_in_order(std::span<Target> targets, const Target& busy,
+                                                Micros now) {
+    boost::container::small_vector<Stripe*, 8> stripes;
+    for (Target& target : targets) {
+      if (target.stripe == nullptr || drop_if_held(targets, target)) continue;
+      if (&target < &busy) target.stripe->unlock();
+      stripes.push_back(target.stripe);
+    }
+    std::ranges::sort(stripes);
+    for (Stripe* stripe : stripes) {
+      stripe->lock();
+      now = stripe->advance(now);
+    }
+    return now;
+  }
+
+  std::span<Target> targets_;
+  Micros now_;
+};
+
+/// Fills in a target for each charge and then each claim, and begins to fetch their states.
+void aim(MemoryCore& core, const Group& group, Target* target) {
+  const auto add = [&](Fingerprint key) {
+    target->key = key;
+    target->stripe = &core.stripes[stripe_of(key)];
+    __builtin_prefetch(target++->stripe, 1);
+  };
+  const Charge* previous = nullptr;
+  Fingerprint key = 0;
+  for (const Charge& charge : group.charges) {
+    if (previous == nullptr || charge.subject != previous->subject)
+      key = core.fingerprint(group.view(charge.subject));
+    add(key);
+    std::visit([&](const auto& tally) { tally.prefetch(key); }, tally_of(charge));
+    previous = &charge;
+  }
+  for (const Claim& claim : group.claims) add(core.fingerprint(group.view(claim.key)));
+}
+
+/// A group whose stripes are held.
 class Transaction {
  public:
-  Transaction(MemoryCore& core, Group& group) : core_(core), group_(group) {
-    const Charge* previous = nullptr;
-    for (const Charge& charge : group.charges) {
-      const bool repeated = previous != nullptr && charge.subject == previous->subject;
-      add(repeated ? targets_.back().key : core.fingerprint(group.view(charge.subject)));
-      std::visit([&](const auto& tally) { tally.prefetch(targets_.back().key); }, tally_of(charge));
-      previous = &charge;
-    }
-    for (const Claim& claim : group.claims) add(core.fingerprint(group.view(claim.key)));
-    now_ = core.time.now();
-    std::size_t locked = 0;
-    while (locked < held_.size() && held_[locked]->try_lock()) ++locked;
-    if (locked < held_.size()) lock_in_order(locked);
-    for (Stripe* stripe : held_) now_ = stripe->advance(now_);
-  }
-  Transaction(const Transaction&) = delete;
-  Transaction& operator=(const Transaction&) = delete;
-  ~Transaction() {
-    for (Stripe* stripe : held_) {
-      stripe->advance(now_);
-      stripe->unlock();
-    }
-  }
+  Transaction(MemoryCore& core, Group& group, Target* targets, Micros now)
+      : core_(core), group_(group), targets_(targets), now_(now) {}
 
   GroupStatus run() {
     return group_.action == Action::spend || group_.action == Action::look ? decide() : amend();
@@ -104,30 +162,15 @@ class Transaction {
     if (target.own != nullptr) tally.mirror(target.key, charge.reading, 0, now_);
   }
 
-  void add(Fingerprint key) {
-    targets_.emplace_back().key = key;
-    Stripe* stripe = &core_.stripes[stripe_of(key)];
-    if (std::ranges::find(held_, stripe) != held_.end()) return;
-    __builtin_prefetch(stripe, 1);
-    held_.push_back(stripe);
-  }
-
-  /// A group waits only for stripes above all that it holds, so groups cannot deadlock.
-  [[gnu::noinline]] void lock_in_order(std::size_t locked) {
-    while (locked > 0) held_[--locked]->unlock();
-    std::ranges::sort(held_);
-    for (Stripe* stripe : held_) stripe->lock();
-  }
-
   void for_each_charge(const auto& step) {
-    Target* target = targets_.data();
+    Target* target = targets_;
     for (Charge& charge : group_.charges) {
       std::visit([&](const auto& tally) { step(tally, charge, *target++); }, tally_of(charge));
     }
   }
 
   void for_each_claim(const auto& step) {
-    const Target* target = targets_.data() + group_.charges.size();
+    const Target* target = targets_ + group_.charges.size();
     for (Claim& claim : group_.claims) step(claim, target++->key);
   }
 
@@ -142,8 +185,9 @@ class Transaction {
     if (group_.action == Action::look) return GroupStatus::applied;
     for_each_charge([&](const auto& tally, Charge& charge, Target& target) {
       if (!charge.reading.fits) return;
+      const Calendar* calendar = charge.meter->spec().calendar.get();
       const Reading spent = tally.spend_at(target.key, charge.cost, now_, target.own,
-                                           closes_at(charge.meter->spec()));
+                                           calendar != nullptr ? closes_at(*calendar) : 0);
       record(charge, spent);
       charge.receipt = receipt(tally.rule(), spent, now_);
     });
@@ -179,36 +223,30 @@ class Transaction {
     return std::max(last + 1, wall);
   }
 
-  [[nodiscard]] Micros closes_at(const MeterSpec& spec) const {
-    if (!spec.calendar) return 0;
+  [[nodiscard, gnu::noinline]] Micros closes_at(const Calendar& calendar) const {
     const Micros wall = wall_time(core_.clock.get());
-    return now_ + spec.calendar->closes_after(wall) - wall;
+    return now_ + calendar.closes_after(wall) - wall;
   }
 
   MemoryCore& core_;
   Group& group_;
   /// The charges' and then the claims'.
-  boost::container::small_vector<Target, 8> targets_;
-  boost::container::small_vector<Stripe*, 8> held_;
-  Micros now_ = 0;
+  Target* targets_;
+  Micros now_;
 };
 
 [[gnu::noinline]] void list_locks(MemoryCore& core, Group& group) {
   Claim& claim = group.claims.front();
-  std::size_t count = 0;
-  for (std::size_t index = 0; index < stripe_count && count <= max_listed; ++index) {
-    std::vector<HeldLock> locks;
-    {
-      const Micros now = core.time.now();
-      const std::lock_guard lock(core.stripes[index]);
-      table_of(claim).list_locks(index, core.stripes[index].advance(now), SIZE_MAX, locks);
-    }
-    for (const HeldLock& held : locks) {
-      if (held.key.starts_with(group.view(claim.key)) && ++count <= max_listed)
-        append_listed(claim.found, held.key);
-    }
-  }
-  claim.fits = count <= max_listed;
+  std::vector<std::string> keys;
+  const auto step = [&](std::size_t stripe, Cursor& cursor, Micros now) {
+    if (keys.size() > max_listed) cursor.at = Cursor::end;
+    if (!cursor.is_done())
+      table_of(claim).list_locks(stripe, cursor, now, group.view(claim.key), keys);
+  };
+  pass_over_stripes(core, step, [] {});
+  claim.fits = keys.size() <= max_listed;
+  keys.resize(std::min(keys.size(), max_listed));
+  for (const std::string& key : keys) append_listed(claim.found, key);
   group.status = GroupStatus::applied;
 }
 
@@ -216,7 +254,13 @@ class Transaction {
 
 [[gnu::flatten]] void transact(MemoryCore& core, Group& group) {
   if (group.action == Action::list) return list_locks(core, group);
-  group.status = Transaction(core, group).run();
+  const std::size_t count = group.charges.size() + group.claims.size();
+  std::array<Target, 16> few;
+  const auto many = count > few.size() ? std::make_unique<Target[]>(count) : nullptr;
+  Target* const targets = many ? many.get() : few.data();
+  aim(core, group, targets);
+  const StripeLocks locks({targets, count}, core.time.now());
+  group.status = Transaction(core, group, targets, locks.now()).run();
 }
 
 }  // namespace sluice::detail
