@@ -6,6 +6,9 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstring>
+
+#include <fmt/compile.h>
 
 #include "text/ascii.hpp"
 
@@ -21,15 +24,25 @@ std::optional<Address> take_v4(std::string_view& text) {
   const char* next = text.data();
   const char* const end = next + text.size();
   std::uint64_t bits = 0;
+  // Ten or more for what is no digit.
+  const auto peek = [&] {
+    return next != end ? static_cast<unsigned char>(*next) - unsigned{'0'} : 10;
+  };
+#pragma GCC unroll 4
   for (int i = 0; i < 4; ++i) {
-    if (i != 0) {
-      if (next == end || *next != '.') return std::nullopt;
+    if (i != 0 && (next == end || *next++ != '.')) return std::nullopt;
+    unsigned octet = peek();
+    if (octet > 9) return std::nullopt;
+    ++next;
+    if (const unsigned second = peek(); second <= 9) {
+      octet = octet * 10 + second;
       ++next;
+      if (const unsigned third = peek(); third <= 9) {
+        octet = octet * 10 + third;
+        ++next;
+        if (octet > 255) return std::nullopt;
+      }
     }
-    const char* const first = next;
-    unsigned octet = 0;
-    while (next != end && next - first < 3 && is_digit(*next)) octet = octet * 10 + (*next++ - '0');
-    if (next == first || octet > 255) return std::nullopt;
     bits = bits << 8 | octet;
   }
   text = std::string_view(next, end);
@@ -52,18 +65,50 @@ bool is_port_or_nothing(std::string_view text) {
          (text.size() > 1 && text.front() == ':' && std::ranges::all_of(text.substr(1), is_digit));
 }
 
+/// Each octet in decimal, with a dot after it.
+constexpr auto octet_texts = [] {
+  struct Text {
+    std::array<char, 4> bytes;
+    std::uint32_t size;
+  };
+  std::array<Text, 256> texts{};
+  for (unsigned octet = 0; octet < texts.size(); ++octet) {
+    auto& [bytes, size] = texts[octet];
+    if (octet >= 100) bytes[size++] = static_cast<char>('0' + octet / 100);
+    if (octet >= 10) bytes[size++] = static_cast<char>('0' + octet / 10 % 10);
+    bytes[size++] = static_cast<char>('0' + octet % 10);
+    bytes[size++] = '.';
+  }
+  return texts;
+}();
+
 void append_v4(KeyBuffer& out, std::uint64_t bits) {
-  const std::size_t start = out.size();
-  out.resize(start + INET_ADDRSTRLEN);
-  char* next = out.data() + start;
+  out.reserve(out.size() + INET_ADDRSTRLEN);
+  char* next = out.data() + out.size();
+#pragma GCC unroll 4
   for (int shift = 24; shift >= 0; shift -= 8) {
-    const unsigned octet = bits >> shift & 255;
-    if (octet >= 100) *next++ = static_cast<char>('0' + octet / 100);
-    if (octet >= 10) *next++ = static_cast<char>('0' + octet / 10 % 10);
-    *next++ = static_cast<char>('0' + octet % 10);
-    *next++ = '.';
+    const auto& [bytes, size] = octet_texts[bits >> shift & 255];
+    std::memcpy(next, bytes.data(), bytes.size());
+    next += size;
   }
   out.resize(static_cast<std::size_t>(next - 1 - out.data()));
+}
+
+[[gnu::noinline]] void append_v6_network(KeyBuffer& out, std::uint64_t high) {
+  std::array<char, 24> text;
+  out.append(text.data(),
+             fmt::format_to(text.data(), FMT_COMPILE("{:x}-{:x}-{:x}-{:x}/64"), high >> 48,
+                            high >> 32 & 0xffff, high >> 16 & 0xffff, high & 0xffff));
+}
+
+/// With or without brackets, a port and a zone.
+[[gnu::noinline]] std::optional<Address> parse_v6_host(std::string_view text) {
+  if (text.starts_with('[')) {
+    const std::size_t close = text.find(']');
+    if (close == text.npos || !is_port_or_nothing(text.substr(close + 1))) return std::nullopt;
+    text = text.substr(1, close - 1);
+  }
+  return parse_v6(text.substr(0, text.find('%')));
 }
 
 std::uint64_t leading_ones(int count) {
@@ -72,16 +117,12 @@ std::uint64_t leading_ones(int count) {
 
 }  // namespace
 
-std::optional<Address> Address::parse(std::string_view text) {
+void Address::parse(std::string_view text, std::optional<Address>& address) {
   if (const std::optional<Address> v4 = take_v4(text)) {
-    return is_port_or_nothing(text) ? v4 : std::nullopt;
+    if (is_port_or_nothing(text)) address.emplace().low = v4->low;
+  } else {
+    address = parse_v6_host(text);
   }
-  if (text.starts_with('[')) {
-    const std::size_t close = text.find(']');
-    if (close == text.npos || !is_port_or_nothing(text.substr(close + 1))) return std::nullopt;
-    text = text.substr(1, close - 1);
-  }
-  return parse_v6(text.substr(0, text.find('%')));
 }
 
 std::string Address::text() const {
@@ -93,8 +134,7 @@ std::string Address::text() const {
 
 void Address::append_key(KeyBuffer& out) const {
   if (is_v4() || (high == nat64_high && low >> 32 == 0)) return append_v4(out, low);
-  fmt::format_to(fmt::appender(out), "{:x}-{:x}-{:x}-{:x}/64", high >> 48, high >> 32 & 0xffff,
-                 high >> 16 & 0xffff, high & 0xffff);
+  append_v6_network(out, high);
 }
 
 std::optional<AddressRange> AddressRange::parse(std::string_view text) {

@@ -15,7 +15,13 @@ struct Address {
   std::uint64_t low = 0;
 
   /// Accepts and drops a port, brackets and a zone.
-  [[nodiscard]] static std::optional<Address> parse(std::string_view text);
+  [[nodiscard]] static std::optional<Address> parse(std::string_view text) {
+    std::optional<Address> address;
+    parse(text, address);
+    return address;
+  }
+  /// Into an empty one, as copying a struct that was just written stalls the processor.
+  static void parse(std::string_view text, std::optional<Address>& address);
 
   [[nodiscard]] bool is_v4() const { return high == 0 && low >> 32 == 0xffff; }
   [[nodiscard]] std::string text() const;

@@ -67,15 +67,17 @@ bool ProxyTrust::trusts(Address address) const {
                              [&](const AddressRange& range) { return range.contains(address); });
 }
 
-ClientAddress ProxyTrust::client_of(const Call& call) const {
-  if (!call.ip.empty()) return {Origin::call, Address::parse(call.ip)};
-  if (call.http == nullptr || call.http->peer.empty()) return {};
-  const std::optional<Address> peer = Address::parse(call.http->peer);
-  if (!peer || !trusts(*peer)) return {Origin::untrusted_peer, peer};
-  return behind(*peer, *call.http);
+void ProxyTrust::find_client(const Call& call, ClientAddress& client) const {
+  const bool is_given = !call.ip.empty();
+  if (!is_given && (call.http == nullptr || call.http->peer.empty())) return;
+  client.origin = is_given ? Origin::call : Origin::untrusted_peer;
+  Address::parse(is_given ? call.ip : call.http->peer, client.address);
+  if (!is_given && client.address && trusts(*client.address))
+    client = behind(*client.address, *call.http);
 }
 
-ClientAddress ProxyTrust::behind(Address proxy, const HttpRequest& request) const {
+[[gnu::noinline]] ClientAddress ProxyTrust::behind(Address proxy,
+                                                   const HttpRequest& request) const {
   ClientAddress client{Origin::trusted_peer, proxy};
   for (const Field& line : std::views::reverse(request.headers)) {
     if (!equals_ignoring_case(line.name, header_)) continue;

@@ -35,7 +35,13 @@ class ProxyTrust {
 
   [[nodiscard]] bool trusts(Address address) const;
   /// The rightmost address on the way here that is not a trusted proxy's.
-  [[nodiscard]] ClientAddress client_of(const Call& call) const;
+  [[nodiscard]] ClientAddress client_of(const Call& call) const {
+    ClientAddress client;
+    find_client(call, client);
+    return client;
+  }
+  /// The same, into one that is as yet empty.
+  void find_client(const Call& call, ClientAddress& client) const;
   /// Why `client_of` chose so.
   [[nodiscard]] std::string reason(const ClientAddress& client) const;
 

@@ -62,6 +62,11 @@ class KeyExpression {
   [[nodiscard]] const std::string& text() const { return text_; }
   [[nodiscard]] std::span<const KeyField> fields() const { return fields_; }
   [[nodiscard]] KeyUse use() const { return use_; }
+  /// Null unless it is a limit's, and one field in its usual spelling.
+  [[nodiscard]] const KeyField* plain_field() const {
+    const bool is_plain = use_ == KeyUse::limit && fields_.size() == 1;
+    return is_plain && fields_.front().spelling == Spelling::usual ? fields_.data() : nullptr;
+  }
   [[nodiscard]] bool uses(FieldKind kind) const;
   /// Whether reading it from an HTTP request needs the body.
   [[nodiscard]] bool needs_body() const;

@@ -1,6 +1,7 @@
 #include "key/key_text.hpp"
 
 #include <array>
+#include <cstring>
 
 #include "key/phone.hpp"
 #include "key/unicode.hpp"
@@ -12,54 +13,51 @@ namespace {
 constexpr std::size_t max_readable = 64;
 constexpr std::size_t max_raw = 512;
 
-/// For each byte, what a key shows for it, or zero if it must be escaped.
-using ByteTable = std::array<char, 256>;
+/// What a key shows for one byte: itself, or an escape.
+struct Shown {
+  std::array<char, 4> text;
+  std::uint32_t size;
+};
+using ByteTable = std::array<Shown, 256>;
 
-constexpr ByteTable plain_bytes(bool lower) {
-  ByteTable table{};
-  for (char c = ' '; c < '\x7f'; ++c) {
-    if (is_letter(c) || is_digit(c) || std::string_view("-._+@/").find(c) < 6) {
-      table[static_cast<std::size_t>(c)] = lower ? to_lower(c) : c;
-    }
-  }
-  return table;
-}
-
-constexpr ByteTable as_written = plain_bytes(false);
-constexpr ByteTable in_lower_case = plain_bytes(true);
-
-/// The usual case in one pass: appends a short value that needs no escape, or else nothing.
-bool append_plain(KeyBuffer& out, std::string_view value, const ByteTable& table) {
-  if (value.empty() || value.size() > max_readable) return false;
-  const std::size_t start = out.size();
-  out.resize(start + value.size());
-  char* next = out.data() + start;
-  for (const unsigned char c : value) {
-    if (table[c] == 0) {
-      out.resize(start);
-      return false;
-    }
-    *next++ = table[c];
-  }
-  return true;
-}
-
-char* write_hex(char* out, unsigned char byte, const char* digits) {
+constexpr char* write_hex(char* out, unsigned char byte, const char* digits) {
   *out++ = digits[byte >> 4];
   *out++ = digits[byte & 15];
   return out;
 }
 
+constexpr ByteTable shown_bytes(bool lower) {
+  ByteTable table{};
+  for (std::size_t byte = 0; byte < table.size(); ++byte) {
+    const auto c = static_cast<char>(byte);
+    if (is_letter(c) || is_digit(c) || std::string_view("-._+@/").find(c) < 6) {
+      table[byte] = {{lower ? to_lower(c) : c}, 1};
+    } else {
+      table[byte] = {{'%'}, 3};
+      write_hex(&table[byte].text[1], static_cast<unsigned char>(byte), "0123456789ABCDEF");
+    }
+  }
+  return table;
+}
+
+constexpr ByteTable as_written = shown_bytes(false);
+constexpr ByteTable in_lower_case = shown_bytes(true);
+
+void append_shown(KeyBuffer& out, std::string_view value, const ByteTable& table) {
+  const std::size_t start = out.size();
+  out.reserve(start + 3 * value.size() + 1);
+  char* next = out.data() + start;
+#pragma GCC unroll 4
+  for (const unsigned char c : value) {
+    std::memcpy(next, &table[c].text, sizeof(Shown::text));
+    next += table[c].size;
+  }
+  out.resize(static_cast<std::size_t>(next - out.data()));
+}
+
 void append_escaped(KeyBuffer& out, std::string_view value) {
   if (value.size() > max_readable) return append_digest(out, Sha256().add(value).finish());
-  const std::size_t start = out.size();
-  out.resize(start + 3 * value.size());
-  char* next = out.data() + start;
-  for (const unsigned char c : value) {
-    *next++ = as_written[c] != 0 ? as_written[c] : '%';
-    if (as_written[c] == 0) next = write_hex(next, c, "0123456789ABCDEF");
-  }
-  out.resize(next - out.data());
+  append_shown(out, value, as_written);
 }
 
 /// Folding can make text 11 times longer, so a long value streams into its digest.
@@ -95,7 +93,9 @@ FieldReading append_unusual(KeyBuffer& out, std::string_view value, ValueStyle s
   if (visible.empty()) return {};
   switch (style.form) {
     case ValueForm::exact:
-      append_escaped(out, value);
+      if (style.is_raw && value.size() > max_raw)
+        return FieldReading::refused(source, "gives a value of over 512 bytes");
+      style.is_raw ? out.append(value) : append_escaped(out, value);
       break;
     case ValueForm::secret:
       append_digest(out, Sha256().add(value).finish());
@@ -119,17 +119,20 @@ FieldReading append_unusual(KeyBuffer& out, std::string_view value, ValueStyle s
 
 FieldReading append_value(KeyBuffer& out, std::string_view value, ValueStyle style,
                           std::string_view source) {
-  if (style.is_raw && style.form == ValueForm::exact && !trim_invisible(value).empty()) {
-    if (value.size() > max_raw)
-      return FieldReading::refused(source, "gives a value of over 512 bytes");
-    out.append(value);
-    return FieldReading::found(source);
-  }
-  if ((style.form == ValueForm::folded && append_plain(out, value, in_lower_case)) ||
-      (style.form == ValueForm::exact && append_plain(out, value, as_written))) {
-    return FieldReading::found(source);
-  }
+  const bool folds = style.form == ValueForm::folded;
+  const bool is_plain = folds || (style.form == ValueForm::exact && !style.is_raw);
+  if (is_plain && append_usual_value(out, value, folds)) return FieldReading::found(source);
   return append_unusual(out, value, style, source);
+}
+
+bool append_usual_value(KeyBuffer& out, std::string_view value, bool folds) {
+  const auto is_visible = [](unsigned char c) { return c > ' ' && c < 0x7f; };
+  if (value.empty() || value.size() > max_readable || !is_visible(value.front()) ||
+      !is_visible(value.back()) || !is_ascii(value))
+    return false;
+  // In ASCII, folding is only a change of case.
+  append_shown(out, value, folds ? in_lower_case : as_written);
+  return true;
 }
 
 void append_segment(KeyBuffer& out, std::string_view value) { append_escaped(out, value); }

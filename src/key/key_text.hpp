@@ -33,6 +33,10 @@ struct alignas(4) ValueStyle {
 [[nodiscard]] FieldReading append_value(KeyBuffer& out, std::string_view value, ValueStyle style,
                                         std::string_view source);
 
+/// What `append_value` does for an exact or a folded value that is short, in ASCII, and has nothing
+/// to trim. False, and nothing is appended, for any other.
+[[nodiscard]] bool append_usual_value(KeyBuffer& out, std::string_view value, bool folds);
+
 /// Appends any text exactly: escaped, or if it is long as a digest.
 void append_segment(KeyBuffer& out, std::string_view value);
 

@@ -23,6 +23,10 @@ constexpr std::ptrdiff_t max_folded_bytes = 16 << 10;
 
 constexpr bool is_beyond_ascii(unsigned char c) { return c >= 0x80; }
 
+bool is_named(const Field& argument, std::string_view name) {
+  return match_member_name(argument.name, name).fit == NameFit::same;
+}
+
 /// The integer that a JSON number such as 1.38e10 stands for.
 std::optional<std::int64_t> whole_number(std::string_view text) {
   double value = 0;
@@ -40,7 +44,7 @@ class ParamSearch {
   FieldReading in_arguments(const Fields& arguments) {
     begin("the call");
     for (const Field& argument : arguments) {
-      if (match_member_name(argument.name, name_).fit == NameFit::same) offer(argument.value);
+      if (is_named(argument, name_)) offer(argument.value);
     }
     return result_;
   }
@@ -83,7 +87,8 @@ class ParamSearch {
   /// Values agree if they would be counted together.
   void offer(std::string_view value) {
     if (result_.is_refused()) return;
-    const std::ptrdiff_t beyond_ascii = std::ranges::count_if(value, is_beyond_ascii);
+    const std::ptrdiff_t beyond_ascii =
+        is_ascii(value) ? 0 : std::ranges::count_if(value, is_beyond_ascii);
     if (charset_ != Charset::utf8 && beyond_ascii > 0) return refuse_charset();
     if (style_.form != ValueForm::exact) folded_bytes_ += beyond_ascii;
     if (folded_bytes_ > max_folded_bytes)
@@ -217,6 +222,14 @@ FieldReading append_param(KeyBuffer& out, const Call& call, std::string_view nam
   ParamSearch search(out, name, style);
   if (call.params.size() == 0 && call.http != nullptr) return search.in_request(*call.http);
   return search.in_arguments(call.params);
+}
+
+std::string_view sole_argument(const Fields& arguments, std::string_view name) {
+  const Field* found = nullptr;
+  for (const Field& argument : arguments) {
+    if (is_named(argument, name) && std::exchange(found, &argument) != nullptr) return {};
+  }
+  return found != nullptr ? found->value : std::string_view();
 }
 
 }  // namespace sluice::detail

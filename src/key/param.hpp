@@ -13,4 +13,7 @@ namespace sluice::detail {
 [[nodiscard]] FieldReading append_param(KeyBuffer& out, const Call& call, std::string_view name,
                                         ValueStyle style);
 
+/// The value of the one argument that `name` stands for; empty if there are none or several.
+[[nodiscard]] std::string_view sole_argument(const Fields& arguments, std::string_view name);
+
 }  // namespace sluice::detail

@@ -78,13 +78,16 @@ std::string without_text_between_brackets(std::string_view name) {
   return kept;
 }
 
-}  // namespace
-
-NameMatch match_member_name(std::string_view given, std::string_view wanted) {
-  if (given == wanted) return {NameFit::same};
+[[gnu::noinline]] NameMatch match_joined(std::string_view given, std::string_view wanted) {
   const Leftovers left = without_common_start<joins_words>(given, wanted);
   if (!without_leading(left.given, joins_words).empty()) return {};
   return match_for_rest(without_leading(left.wanted, joins_words));
+}
+
+}  // namespace
+
+NameMatch match_member_name(std::string_view given, std::string_view wanted) {
+  return given == wanted ? NameMatch{NameFit::same} : match_joined(given, wanted);
 }
 
 NameMatch match_form_name(std::string_view given, std::string_view wanted) {

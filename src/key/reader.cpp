@@ -83,13 +83,20 @@ std::string describe(const KeyField& field, const FieldReading& reading, std::st
 
 }  // namespace
 
-KeyStatus KeyReader::append(const KeyExpression& key, OnMissing on_missing,
-                            const MatchedPattern& pattern, KeyBuffer& out,
-                            std::vector<std::string>* notes) {
+[[gnu::flatten]] bool KeyReader::append_at_hand(const KeyField& field, KeyBuffer& out) {
+  if (field.kind == FieldKind::ip) return append_ip(out).is_found();
+  std::string_view value;
+  if (field.kind == FieldKind::user) value = call_.user;
+  if (field.kind == FieldKind::param) value = sole_argument(call_.params, field.name);
+  return append_usual_value(out, value, folds_by_default(field.kind));
+}
+
+KeyStatus KeyReader::append_fields(const KeyExpression& key, OnMissing on_missing,
+                                   const MatchedPattern& pattern, KeyBuffer& out,
+                                   std::vector<std::string>* notes) {
   const std::size_t start = out.size();
   const std::span<const KeyField> fields = key.fields();
   bool stands_in = false;
-  missed_ = false;
   for (auto field = fields.begin(); field != fields.end(); ++field) {
     if (stands_in) {
       // So that a user named like an address is not that address.
@@ -161,7 +168,7 @@ FieldReading KeyReader::append_field(const KeyField& field, KeyUse use,
 
 const ClientAddress& KeyReader::client() {
   if (client_) return *client_;
-  client_ = settings_.proxies().client_of(call_);
+  settings_.proxies().find_client(call_, client_.emplace());
   if (client_->origin == ClientAddress::Origin::trusted_peer) settings_.note_unnamed_client();
   return *client_;
 }

@@ -50,7 +50,13 @@ class KeyReader {
   /// key, free of braces, of bounded length, and different for different values. Otherwise `out`
   /// is left as it was. `notes`, if given, gains a sentence on where each field came from.
   KeyStatus append(const KeyExpression& key, OnMissing on_missing, const MatchedPattern& pattern,
-                   KeyBuffer& out, std::vector<std::string>* notes = nullptr);
+                   KeyBuffer& out, std::vector<std::string>* notes = nullptr) {
+    missed_ = false;
+    const KeyField* const field = key.plain_field();
+    if (field != nullptr && notes == nullptr && caller_ == nullptr && append_at_hand(*field, out))
+      return KeyStatus::found;
+    return append_fields(key, on_missing, pattern, out, notes);
+  }
   /// Whether the last key lacked a field, whatever `on_missing` made of that.
   [[nodiscard]] bool missed() const { return missed_; }
   /// Has each field that is found from now on added to `caller`, unless that is null.
@@ -75,6 +81,11 @@ class KeyReader {
   [[nodiscard]] Client explain_client();
 
  private:
+  /// The commonest keys, whose values need no search. False, and nothing is appended, for others.
+  bool append_at_hand(const KeyField& field, KeyBuffer& out);
+  KeyStatus append_fields(const KeyExpression& key, OnMissing on_missing,
+                          const MatchedPattern& pattern, KeyBuffer& out,
+                          std::vector<std::string>* notes);
   FieldReading append_field(const KeyField& field, KeyUse use, const MatchedPattern& pattern,
                             KeyBuffer& out);
   FieldReading append_ip(KeyBuffer& out);

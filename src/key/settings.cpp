@@ -74,7 +74,7 @@ KeySettings::KeySettings(const EngineOptions& options)
   if (user_.lookup) lookup_ = std::make_unique<SessionLookup>(*user_.lookup, clock_, options.log);
 }
 
-void KeySettings::note_unnamed_client() const {
+[[gnu::noinline]] void KeySettings::note_unnamed_client() const {
   if (!log_ || noted_unnamed_client_.load(std::memory_order_relaxed) ||
       noted_unnamed_client_.exchange(true))
     return;

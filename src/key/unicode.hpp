@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -10,6 +11,22 @@
 #include "text/ascii.hpp"
 
 namespace sluice::detail {
+
+inline bool is_ascii(std::string_view text) {
+  std::uint64_t all = 0;
+  if (text.size() < sizeof all) {
+    for (const unsigned char c : text) all |= c;
+  } else {
+    const char* const last = text.data() + text.size() - sizeof all;
+    std::memcpy(&all, last, sizeof all);
+    for (const char* next = text.data(); next < last; next += sizeof all) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, next, sizeof word);
+      all |= word;
+    }
+  }
+  return (all & 0x8080'8080'8080'8080) == 0;
+}
 
 /// Removes and returns the first character of UTF-8 text that is not empty. A byte that starts no
 /// character gives -1.

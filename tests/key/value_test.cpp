@@ -1,5 +1,7 @@
+#include <array>
 #include <random>
 #include <set>
+#include <tuple>
 
 #include <gmock/gmock.h>
 
@@ -26,6 +28,38 @@ TEST(KeyValue, OneAccountHasOneKey) {
   EXPECT_EQ(folded("Stra\u00dfe"), "strasse");
   EXPECT_EQ(folded("E\u0301"), "%C3%A9");
   EXPECT_EQ(folded("a" + repeated("\u200b", 5'000) + "nn"), "ann");
+}
+
+TEST(KeyValue, AsciiIsFoldedAsOtherTextIs) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 3000; ++round) {
+    std::string text(1 + random() % 70, 'a');
+    for (char& c : text) c = static_cast<char>(random() % 128);
+    ASSERT_EQ(folded(text), folded(text + "\u200b")) << text;
+  }
+}
+
+TEST(KeyValue, AKeyIsTheSameWhetherOrNotItIsExplained) {
+  const detail::KeySettings settings({});
+  const auto read = [&](const char* key, const Call& call, std::vector<std::string>* notes) {
+    detail::KeyBuffer out;
+    detail::KeyReader reader(settings, call);
+    const detail::KeyStatus status =
+        reader.append(detail::KeyExpression(key), OnMissing::per_address, {}, out, notes);
+    return std::tuple(status, reader.missed(), fmt::to_string(out));
+  };
+  const std::array<std::string, 8> values{"",    "Ann:7",     "ann:7",         " Ann",
+                                          "Änn", "010.2.3.4", "[2001:db8::1]", repeated("a", 65)};
+  std::vector<std::string> notes;
+  for (const std::string& first : values) {
+    for (const std::string& second : values) {
+      for (const char* other : {"a", "A_", "b"}) {
+        const Call call{.ip = first, .user = second, .params = {{"a", first}, {other, second}}};
+        for (const char* key : {"ip", "user", "param.a", "param.c"})
+          ASSERT_EQ(read(key, call, nullptr), read(key, call, &notes)) << key << first << second;
+      }
+    }
+  }
 }
 
 TEST(KeyValue, ExactKeepsEveryByte) {
