@@ -10,6 +10,15 @@ namespace sluice::detail {
 
 using Need = Admission::Need;
 
+namespace {
+
+/// Whether its reading is one that the caller is held to.
+bool binds(const Charge& charge) {
+  return !charge.meter->spec().dry_run && charge.venue != Venue::waived;
+}
+
+}  // namespace
+
 Need Admission::begin(std::span<const Applied> policies, const Call& call) {
   const Plan& first = *policies.front().plan;
   if (strikes_ == Strikes::counted) report_.open(first.monitor, first.context->keys, call);
@@ -44,12 +53,12 @@ Need Admission::answer(LookupAnswer answer) {
   return Need::call;
 }
 
-Need Admission::advance() {
+Need Admission::advance() { return stage_ == Stage::deciding ? decide() : resume(); }
+
+[[gnu::noinline]] Need Admission::resume() {
   switch (stage_) {
     case Stage::fetching_secret:
       return take_secret();
-    case Stage::deciding:
-      return decide();
     case Stage::awaiting_claim:
       return ask();
     case Stage::banning:
@@ -60,6 +69,7 @@ Need Admission::advance() {
     case Stage::at_gates:
       return pass_gates();
     case Stage::reading:
+    case Stage::deciding:
     case Stage::undoing:
       break;
   }
@@ -82,20 +92,25 @@ void Admission::note_wait() const {
 }
 
 Permit Admission::permit(std::span<const Applied> policies) {
-  Permit permit =
-      findings_.rejection ? Permit(std::move(*findings_.rejection), quota_) : Permit(quota_);
-  if (permit) {
-    if (!findings_.app.empty()) permit.app_ = std::move(findings_.app);
-    for (const auto& [plan, limit, what] : findings_.remarks) {
-      if (what == LimitCells::would_refuse)
-        permit.dry_run_.push_back(plan->name + "/" + limit->label);
-    }
-    permit.fence_ = fence_;
-    if (holding_) holding_->hand_over();
-    permit.holding_ = std::move(holding_);
-  }
+  Permit permit(quota_);
+  if (findings_.rejection || holding_ || !findings_.remarks.empty()) complete(permit);
   report_.close(policies, permit, findings_.remarks);
   return permit;
+}
+
+[[gnu::noinline]] void Admission::complete(Permit& permit) {
+  if (findings_.rejection) {
+    permit.rejection_ = std::move(findings_.rejection);
+    return;
+  }
+  if (!findings_.app.empty()) permit.app_ = std::move(findings_.app);
+  for (const auto& [plan, limit, what] : findings_.remarks) {
+    if (what == LimitCells::would_refuse)
+      permit.dry_run_.push_back(plan->name + "/" + limit->label);
+  }
+  permit.fence_ = fence_;
+  if (holding_) holding_->hand_over();
+  permit.holding_ = std::move(holding_);
 }
 
 WaitingRoom::Wanted Admission::wanted() const {
@@ -104,7 +119,7 @@ WaitingRoom::Wanted Admission::wanted() const {
   return {claim.space, std::string(order_.group.view(claim.key))};
 }
 
-Need Admission::refuse(Rejection rejection) {
+Need Admission::refuse(Rejection&& rejection) {
   findings_.rejection = std::move(rejection);
   return Need::nothing;
 }
@@ -130,7 +145,10 @@ Need Admission::take_secret() {
 Need Admission::ask() {
   stage_ = Stage::deciding;
   if (order_.is_elaborate) asked_at_ = runtime_->scheduler.now();
-  if (!order_.group.empty()) return Need::store;
+  return order_.group.empty() ? decide_unasked() : Need::store;
+}
+
+[[gnu::noinline]] Need Admission::decide_unasked() {
   order_.group.status = GroupStatus::applied;
   return decide();
 }
@@ -138,12 +156,15 @@ Need Admission::ask() {
 Need Admission::decide() {
   Group& group = order_.group;
   if (std::exchange(group.may_have_claimed, false)) release_doubtful(order_);
+  if (group.status != GroupStatus::applied) return refuse_by_store();
   // A bad signature has its answer already, unless it has also run into a limit.
-  const bool is_unauthorized = findings_.rejection.has_value();
-  if (is_failure(group.status))
-    return is_unauthorized ? Need::nothing : refuse(store_unavailable());
-  if (group.status == GroupStatus::applied) return is_unauthorized ? Need::nothing : admit();
+  return findings_.rejection ? Need::nothing : admit();
+}
 
+[[gnu::noinline]] Need Admission::refuse_by_store() {
+  const Group& group = order_.group;
+  if (is_failure(group.status))
+    return findings_.rejection ? Need::nothing : refuse(store_unavailable());
   const auto taken = static_cast<std::size_t>(std::ranges::find(group.claims, false, &Claim::fits) -
                                               group.claims.begin());
   if (taken < group.claims.size() && order_.claims[taken].role == Role::nonce) {
@@ -227,46 +248,48 @@ Need Admission::refuse_by_claim(std::size_t index) {
   return Need::release;
 }
 
-/// For a limit's own charge in an order that was applied, where only a dry run may not fit.
-void Admission::note_verdict(std::size_t index) {
-  const auto& charges = order_.group.charges;
-  const Order::ChargeSource& source = order_.charges[index];
-  if (charges[index].reading.fits && (!source.limit->ban || charges[index + 1].reading.fits)) {
-    report_.count(*source.limit, LimitCells::admitted);
-  } else {
-    findings_.remarks.push_back({source.plan, source.limit, LimitCells::would_refuse});
-  }
+[[gnu::noinline]] void Admission::note_dry_refusal(const Order::ChargeSource& source) {
+  findings_.remarks.push_back({source.plan, source.limit, LimitCells::would_refuse});
 }
 
 Need Admission::admit() {
-  Micros longest_delay = 0;
-  for (std::size_t i = 0; i < order_.charges.size(); ++i) {
-    const Charge& charge = order_.group.charges[i];
-    const auto& [plan, limit, meters] = order_.charges[i];
-    if (meters == nullptr) continue;
-    note_verdict(i);
-    if (charge.meter->spec().dry_run || charge.venue == Venue::waived) continue;
-    const Rule& rule = charge.meter->spec().rule;
-    if (!quota_) {
-      quota_.emplace(quota(rule, charge.reading));
-    } else if (const Quota left = quota(rule, charge.reading);
-               std::pair(left.remaining, -left.reset) <
-               std::pair(quota_->remaining, -quota_->reset)) {
-      quota_ = left;
+  const Charge* next = order_.group.charges.data();
+  for (const Order::ChargeSource& source : order_.charges) {
+    const Charge& charge = *next++;
+    if (source.meters == nullptr) continue;
+    // In an order that was applied, only a dry run may not fit.
+    if (charge.reading.fits && (!source.limit->ban || next->reading.fits)) [[likely]] {
+      report_.count(*source.limit, LimitCells::admitted);
+    } else {
+      note_dry_refusal(source);
     }
-    if (!limit->given.max_wait || delay(rule, charge.reading) <= longest_delay) continue;
-    longest_delay = delay(rule, charge.reading);
-    awaited_ = plan;
-    index_ = i;
+    if (!binds(charge)) continue;
+    const auto [limit, remaining, reset, window] = quota(charge.meter->spec().rule, charge.reading);
+    if (!quota_ || std::pair(remaining, -reset) < std::pair(quota_->remaining, -quota_->reset))
+      quota_.emplace(limit, remaining, reset, window);
   }
   if (!order_.is_elaborate && (refunds_ == Refunds::if_holding || order_.charges.empty()))
     return Need::nothing;
+  return hold();
+}
 
+[[gnu::noinline]] Need Admission::hold() {
+  Micros longest_delay = 0;
+  for (std::size_t i = 0; order_.is_elaborate && i < order_.charges.size(); ++i) {
+    const Charge& charge = order_.group.charges[i];
+    const auto& [plan, limit, meters] = order_.charges[i];
+    if (meters == nullptr || !limit->given.max_wait || !binds(charge)) continue;
+    const Micros needed = delay(charge.meter->spec().rule, charge.reading);
+    if (needed <= longest_delay) continue;
+    longest_delay = needed;
+    awaited_ = plan;
+    index_ = i;
+  }
   for (const Claim& claim : order_.group.claims) fence_ = fence_ != 0 ? fence_ : claim.fence;
   holding_ = Holding::begin(*runtime_, std::move(order_), asked_at_);
   waiting_since_.reset();
   stage_ = Stage::queueing;
-  if (longest_delay == 0) return advance();
+  if (longest_delay == 0) return resume();
   wake_at_ = runtime_->scheduler.now() + longest_delay;
   return Need::time;
 }

@@ -17,6 +17,9 @@ namespace sluice::detail {
 /// The decision on one call, as a state machine that neither waits nor touches the store: each step
 /// says what it needs next, and a driver fetches that. It borrows the plans, and nothing of the
 /// call.
+///
+/// A driver's first steps are compiled as one function, so what a plain admission never reaches is
+/// marked `noinline`, here and in the intake and the report.
 class Admission {
  public:
   enum class Need {
@@ -87,17 +90,23 @@ class Admission {
     undoing
   };
 
+  Need resume();
   Need ask();
   Need take_secret();
   Need decide();
+  Need decide_unasked();
+  Need refuse_by_store();
   Need refuse_by_limits();
   Need answer_by_limits();
   Need refuse_by_claim(std::size_t index);
-  void note_verdict(std::size_t index);
+  void note_dry_refusal(const Order::ChargeSource& source);
   Need admit();
+  Need hold();
   Need pass_gates();
-  Need refuse(Rejection rejection);
+  Need refuse(Rejection&& rejection);
   Need refuse_late(Rejection rejection);
+  /// Gives it all but its quota.
+  void complete(Permit& permit);
 
   Runtime* runtime_;
   Refunds refunds_;

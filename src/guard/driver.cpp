@@ -156,19 +156,8 @@ Value await(const auto& start) {
   return std::move(*value);
 }
 
-}  // namespace
-
-LookupAnswer look_up_user(const Context& context, const Session& session) {
-  require_may_block();
-  return await<LookupAnswer>([&](auto give) { context.keys.lookup()->ask(session, give); });
-}
-
-Permit admit_blocking(std::span<const Applied> policies, const Call& call, Refunds refunds,
-                      Strikes strikes) {
-  Runtime& runtime = policies.front().plan->runtime();
-  Admission admission(runtime, refunds, strikes);
-  const Need need = hurry(admission, admission.begin(policies, call), *runtime.store);
-  if (need == Need::nothing) return admission.permit(policies);
+[[gnu::noinline]] Permit finish_blocking(Admission& admission, Need need,
+                                         std::span<const Applied> policies, const Call& call) {
   require_may_block();
   admission.group().is_awaited = need == Need::store;
   Permit permit = await<Permit>([&](auto give) {
@@ -178,13 +167,35 @@ Permit admit_blocking(std::span<const Applied> policies, const Call& call, Refun
   return permit;
 }
 
-void admit_with_callback(std::span<const Applied> policies, const Call& call, AdmitCallback done,
-                         Refunds refunds) {
+[[gnu::noinline]] void finish_with_callback(Admission& admission, Need need,
+                                            std::span<const Applied> policies, const Call& call,
+                                            AdmitCallback& done) {
+  std::make_shared<Run>(std::move(admission), policies, call, std::move(done))->fetch(need);
+}
+
+}  // namespace
+
+LookupAnswer look_up_user(const Context& context, const Session& session) {
+  require_may_block();
+  return await<LookupAnswer>([&](auto give) { context.keys.lookup()->ask(session, give); });
+}
+
+[[gnu::flatten]] Permit admit_blocking(std::span<const Applied> policies, const Call& call,
+                                       Refunds refunds, Strikes strikes) {
+  Runtime& runtime = policies.front().plan->runtime();
+  Admission admission(runtime, refunds, strikes);
+  const Need need = hurry(admission, admission.begin(policies, call), *runtime.store);
+  if (need == Need::nothing) return admission.permit(policies);
+  return finish_blocking(admission, need, policies, call);
+}
+
+[[gnu::flatten]] void admit_with_callback(std::span<const Applied> policies, const Call& call,
+                                          AdmitCallback done, Refunds refunds) {
   Runtime& runtime = policies.front().plan->runtime();
   Admission admission(runtime, refunds);
   const Need need = hurry(admission, admission.begin(policies, call), *runtime.store);
   if (need == Need::nothing) return done(admission.permit(policies));
-  std::make_shared<Run>(std::move(admission), policies, call, std::move(done))->fetch(need);
+  finish_with_callback(admission, need, policies, call, done);
 }
 
 }  // namespace sluice::detail

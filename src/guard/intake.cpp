@@ -48,24 +48,33 @@ class CallReader {
       order_.is_elaborate |= policy.plan->is_elaborate;
       has_lists |= !policy.plan->lists.empty();
     }
-    const auto all = [&](bool (CallReader::*step)(const Applied&)) {
-      return std::ranges::all_of(policies_,
-                                 [&](const Applied& policy) { return (this->*step)(policy); });
-    };
-    if (has_lists && !all(&CallReader::screen_address)) return result_;
-    if (order_.is_elaborate && !all(&CallReader::verify)) return result_;
-    if (has_lists && !all(&CallReader::screen_values)) return result_;
-    if (!all(&CallReader::read_limits)) return result_;
+    if ((has_lists || order_.is_elaborate) && !screen(has_lists)) return result_;
+    for (const Applied& policy : policies_) {
+      if (!read_limits(policy)) return result_;
+    }
     if (findings_.rejection) return keep_only_address_limits();
-    if (!order_.is_elaborate) return Intake::ordered;
-    if (!all(&CallReader::read_idempotency) || !all(&CallReader::read_lock) ||
-        !all(&CallReader::read_place))
-      return result_;
-    sort_claims();
-    return Intake::ordered;
+    return !order_.is_elaborate || read_claims() ? Intake::ordered : result_;
   }
 
  private:
+  bool all(bool (CallReader::*step)(const Applied&)) {
+    return std::ranges::all_of(policies_,
+                               [&](const Applied& policy) { return (this->*step)(policy); });
+  }
+
+  [[gnu::noinline]] bool screen(bool has_lists) {
+    return (!has_lists || all(&CallReader::screen_address)) && all(&CallReader::verify) &&
+           (!has_lists || all(&CallReader::screen_values));
+  }
+
+  [[gnu::noinline]] bool read_claims() {
+    if (!all(&CallReader::read_idempotency) || !all(&CallReader::read_lock) ||
+        !all(&CallReader::read_place))
+      return false;
+    sort_claims();
+    return true;
+  }
+
   bool stop(Intake result) {
     result_ = result;
     return false;
@@ -77,7 +86,7 @@ class CallReader {
     return stop(Intake::refused);
   }
 
-  bool go_on(const Plan& plan, KeyStatus status) {
+  [[gnu::noinline]] bool go_on(const Plan& plan, KeyStatus status) {
     if (status == KeyStatus::refused) return refuse(plan, reader_.rejection());
     if (status != KeyStatus::needs_lookup) return true;
     findings_.session = reader_.session();
@@ -171,13 +180,9 @@ class CallReader {
         status = read_key(policy, limit.key, limit.given.on_missing, subject);
         is_missing = reader_.missed();
       }
-      if (is_missing && !lacks_app(limit))
-        findings_.remarks.push_back({&plan, &limit, LimitCells::key_missing});
-      if (status != KeyStatus::found) {
-        if (status == KeyStatus::needs_lookup) return go_on(plan, status);
-        if (status == KeyStatus::skipped || lacks_app(limit) ||
-            refuse_by(plan, limit, reader_.rejection()))
-          continue;
+      if (is_missing) note_missing(plan, limit);
+      if (status != KeyStatus::found) [[unlikely]] {
+        if (go_on_without(plan, limit, status)) continue;
         return false;
       }
       // The key holds this field, so it can be read.
@@ -185,6 +190,18 @@ class CallReader {
       if (!add_charges(plan, limit, subject, shard)) return false;
     }
     return true;
+  }
+
+  [[gnu::noinline]] void note_missing(const Plan& plan, const PlannedLimit& limit) {
+    if (!lacks_app(limit)) findings_.remarks.push_back({&plan, &limit, LimitCells::key_missing});
+  }
+
+  /// For a limit whose key was not found.
+  [[gnu::noinline]] bool go_on_without(const Plan& plan, const PlannedLimit& limit,
+                                       KeyStatus status) {
+    if (status == KeyStatus::needs_lookup) return go_on(plan, status);
+    return status == KeyStatus::skipped || lacks_app(limit) ||
+           refuse_by(plan, limit, reader_.rejection());
   }
 
   /// A bad signature leaves `app` missing, and has its own refusal.
@@ -202,26 +219,38 @@ class CallReader {
 
   bool add_charges(const Plan& plan, const PlannedLimit& limit, TextRange subject,
                    TextRange shard) {
-    const Meters* meters = &limit.meters;
-    if (!limit.overrides.empty()) {
-      const auto found = limit.overrides.find(group_.view(subject));
-      if (found != limit.overrides.end()) meters = &found->second;
-    }
-    if (call_.cost != 1 &&
-        (call_.cost < 1 || call_.cost > most(meters->spent->spec().rule) / limit.given.cost)) {
-      return refuse_by(plan, limit,
-                       {.reason = Reason::limited,
-                        .message = "The call's cost is outside what the limit could ever admit."});
-    }
+    const Meters* meters =
+        limit.overrides.empty() ? &limit.meters : meters_for(limit, group_.view(subject));
+    if (call_.cost != 1 && !is_affordable(limit, *meters)) return refuse_cost(plan, limit);
     add_charge({&plan, &limit, meters}, *meters->spent, subject, shard).cost =
         limit.given.cost * call_.cost;
-    if (limit.given.clear_on_success && call_.http != nullptr && !plan.policy.match.empty()) {
-      order_.may_clear &= std::ranges::any_of(plan.policy.match, [&](const std::string& pattern) {
-        return is_spelt_as(pattern, *call_.http);
-      });
-    }
+    if (call_.http != nullptr && limit.given.clear_on_success) check_spelling(plan);
     if (limit.ban) add_charge({&plan, &limit, nullptr}, *limit.ban, subject, shard);
     return true;
+  }
+
+  [[gnu::noinline]] static const Meters* meters_for(const PlannedLimit& limit,
+                                                    std::string_view subject) {
+    const auto found = limit.overrides.find(subject);
+    return found != limit.overrides.end() ? &found->second : &limit.meters;
+  }
+
+  [[nodiscard]] bool is_affordable(const PlannedLimit& limit, const Meters& meters) const {
+    return call_.cost >= 1 && call_.cost <= most(meters.spent->spec().rule) / limit.given.cost;
+  }
+
+  [[gnu::noinline]] bool refuse_cost(const Plan& plan, const PlannedLimit& limit) {
+    return refuse_by(plan, limit,
+                     {.reason = Reason::limited,
+                      .message = "The call's cost is outside what the limit could ever admit."});
+  }
+
+  [[gnu::noinline]] void check_spelling(const Plan& plan) {
+    const auto is_spelt = [&](const std::string& pattern) {
+      return is_spelt_as(pattern, *call_.http);
+    };
+    order_.may_clear &=
+        plan.policy.match.empty() || std::ranges::any_of(plan.policy.match, is_spelt);
   }
 
   /// Filled in place, as copying a struct that was just written stalls the processor.
@@ -235,7 +264,7 @@ class CallReader {
     return charge;
   }
 
-  Intake keep_only_address_limits() {
+  [[gnu::noinline]] Intake keep_only_address_limits() {
     group_.claims.clear();
     order_.claims.clear();
     for (std::size_t i = order_.charges.size(); i-- > 0;) {

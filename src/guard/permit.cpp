@@ -6,7 +6,7 @@
 
 namespace sluice {
 
-void detail::Abandon::operator()(Holding* holding) const { holding->abandon(); }
+[[gnu::noinline]] void detail::Abandon::operator()(Holding* holding) const { holding->abandon(); }
 
 bool Permit::lost() const { return holding_ ? holding_->lost() : lost_at_finish_; }
 

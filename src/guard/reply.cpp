@@ -25,7 +25,7 @@ std::int64_t whole_seconds(Duration time) {
 
 /// For a format whose result is short. Growing a string piece by piece costs several times more.
 template <class Format, class... Arguments>
-void append_short(std::string& out, Format format, Arguments... arguments) {
+[[gnu::flatten]] void append_short(std::string& out, Format format, Arguments... arguments) {
   std::array<char, 256> text;
   out.append(text.data(), fmt::format_to(text.data(), format, arguments...));
 }

@@ -11,7 +11,7 @@ namespace sluice::detail {
 
 /// Two readings of the clock would add a fifth to a decision in memory. So a thread that decides
 /// in quick succession times one in 61: a prime, which a pattern in the calls is unlikely to match.
-void Report::start_timing(Counters::Cell* row) {
+[[gnu::noinline]] void Report::start_timing(Counters::Cell* row) {
   constexpr std::uint64_t busy_skip = 60;
   constexpr std::chrono::nanoseconds busy_gap = std::chrono::milliseconds(10);
   began_ = std::chrono::steady_clock::now();
@@ -24,12 +24,12 @@ void Report::start_timing(Counters::Cell* row) {
   row[EngineCells::left_to_skip] = skip;
 }
 
-void Report::stop_timing() const {
+[[gnu::noinline]] void Report::stop_timing() const {
   EngineCells::decision_time.add(monitor_->totals,
                                  std::chrono::steady_clock::now() - began_ - waited_, weight_);
 }
 
-void Report::note_arrival(const KeySettings& keys, const Call& call) {
+[[gnu::noinline]] void Report::note_arrival(const KeySettings& keys, const Call& call) {
   arrival_ = std::make_unique<Arrival>();
   arrival_->time = as_duration(wall_time(monitor_->clock.get()));
   if (const HttpRequest* request = call.http) {
@@ -70,7 +70,8 @@ void Report::end_wait(const Plan& plan, Micros time) {
 }
 
 /// One that names no policy, as when the store fails, is every policy's.
-void Report::count_rejection(std::span<const Applied> policies, const Rejection& rejection) const {
+[[gnu::noinline]] void Report::count_rejection(std::span<const Applied> policies,
+                                               const Rejection& rejection) const {
   monitor_->totals.add(EngineCells::refused);
   for (const Applied& policy : policies) {
     const bool is_its_own = rejection.policy.empty() || rejection.policy == policy.plan->name;
@@ -79,8 +80,9 @@ void Report::count_rejection(std::span<const Applied> policies, const Rejection&
   }
 }
 
-void Report::count_remarks(std::span<const Applied> policies, const Permit& permit,
-                           std::span<const Remark> remarks) const {
+[[gnu::noinline]] void Report::count_remarks(std::span<const Applied> policies,
+                                             const Permit& permit,
+                                             std::span<const Remark> remarks) const {
   for (const Applied& policy : policies) {
     bool would_refuse = false;
     bool lacks_key = false;
@@ -95,7 +97,7 @@ void Report::count_remarks(std::span<const Applied> policies, const Permit& perm
   }
 }
 
-void Report::publish(std::span<const Applied> policies, const Permit& permit) {
+[[gnu::noinline]] void Report::publish(std::span<const Applied> policies, const Permit& permit) {
   boost::container::small_vector<std::string_view, 4> names;
   for (const Applied& policy : policies) names.emplace_back(policy.plan->name);
   if (monitor_->on_decision) {

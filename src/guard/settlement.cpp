@@ -66,7 +66,7 @@ std::unique_ptr<Group> group_like(const Group& group, Action action) {
   return like;
 }
 
-void release_doubtful(const Order& order) {
+[[gnu::noinline]] void release_doubtful(const Order& order) {
   const std::unique_ptr<Group> releases = group_like(order.group, Action::refund);
   for (std::size_t i = 0; i < order.claims.size(); ++i) {
     if (order.claims[i].role != Role::nonce)

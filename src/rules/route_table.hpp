@@ -26,7 +26,8 @@ struct RouteMatch {
 
 struct RouteMatches {
   /// One for each policy that matches, by its most specific pattern; the most specific first.
-  boost::container::small_vector<RouteMatch, 4> matches{};
+  /// With room for more, a route would be too large for the allocator's per-thread cache.
+  boost::container::small_vector<RouteMatch, 3> matches{};
   /// Whether a method override in the body could add matches, so that the request must be matched
   /// again with its body.
   bool depends_on_body = false;
