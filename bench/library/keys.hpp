@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <cstddef>
 #include <random>
 #include <span>
@@ -27,9 +28,9 @@ class Key {
 template <class Item>
 class Passes {
  public:
-  explicit Passes(std::vector<Item> items) {
-    // Enough orders that no branch predictor learns them.
-    const std::size_t orders = std::max<std::size_t>(100'000 / items.size(), 2);
+  /// The orders hold `total` items: by default, so many that no branch predictor learns them.
+  explicit Passes(std::vector<Item> items, std::size_t total = 100'000) {
+    const std::size_t orders = std::max<std::size_t>(total / items.size(), 2);
     std::mt19937_64 random(items.size());
     while (orders_.size() < orders) {
       std::ranges::shuffle(items, random);
@@ -49,6 +50,17 @@ inline std::vector<Key> make_keys(std::size_t count) {
   std::vector<Key> keys;
   keys.reserve(count);
   for (std::size_t number = 0; number < count; ++number) keys.emplace_back(number);
+  return keys;
+}
+
+/// `draws` of `count` keys, of which the nth comes about 1/n as often as the first.
+inline std::vector<Key> draw_zipf_keys(std::size_t count, std::size_t draws) {
+  std::mt19937_64 random(count);
+  std::uniform_real_distribution<double> exponent(0, std::log(static_cast<double>(count + 1)));
+  std::vector<Key> keys;
+  keys.reserve(draws);
+  while (keys.size() < draws)
+    keys.emplace_back(static_cast<std::size_t>(std::exp(exponent(random))) - 1);
   return keys;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -19,6 +20,8 @@ namespace bench {
 struct Bucket {
   std::int64_t per_minute = 0;
   std::int64_t burst = 0;
+  /// For a side that bounds its keys, if that must be another than its default.
+  std::optional<std::size_t> max_keys{};
 };
 
 /// Admits all that one thread can ask in a run.
@@ -95,20 +98,56 @@ Figures time_threads(const Options& options) {
 }
 
 template <class Side>
-Figures time_growth() {
-  constexpr std::size_t keys = 4'000'000;
-  typename Side::Keyed limiter(Bucket{1, 1});
-  Tally tally;
-  Seconds longest{};
-  auto last = Clock::now();
-  for (std::size_t number = 0; number < keys; ++number) {
-    tally.count(limiter.try_acquire(Key(number).view()));
-    const auto now = Clock::now();
-    longest = std::max<Seconds>(longest, now - last);
-    last = now;
+Figures time_zipf(const Options& options) {
+  constexpr std::size_t keys = 1'000'000;
+  const Passes passes(draw_zipf_keys(keys, keys));
+  typename Side::Keyed limiter(deep_bucket);
+  fill(make_keys(keys), by_key(limiter));
+  return time_passes(passes, options.seconds(), by_key(limiter)).with();
+}
+
+template <class Side>
+Figures time_new_keys(const Options& options) {
+  const std::vector<Key> keys = make_keys(1'000'000);
+  Stopwatch stopwatch;
+  while (stopwatch.elapsed() < options.seconds()) {
+    typename Side::Keyed limiter(Bucket{1, 1});
+    stopwatch.time(std::span(keys), by_key(limiter));
   }
+  return stopwatch.with();
+}
+
+template <class Side>
+Figures time_refused(const Options& options) {
+  const Passes passes(make_keys(10'000));
+  typename Side::Keyed limiter(Bucket{1, 1});
+  fill(passes[0], by_key(limiter));
+  return time_passes(passes, options.seconds(), by_key(limiter)).with();
+}
+
+/// Each call while the table grows to `keys`, and then calls for a scattered tenth of them.
+template <class Side>
+Figures time_growth(const Options& options) {
+  constexpr std::size_t prime = 2'654'435'761;
+  const auto keys = static_cast<std::size_t>(options.number("keys"));
+  std::vector<Key> again;
+  while (again.size() < keys / 10) again.emplace_back(again.size() * prime % keys);
+  const double before = resident_bytes();
+  typename Side::Keyed limiter(Bucket{1, 2, keys});
+  Stalls stalls;
+  for (std::size_t number = 0; number < keys; ++number)
+    stalls.count(limiter.try_acquire(Key(number).view()));
+  Figures figures = stalls.figures();
+  figures["bytes"] = (resident_bytes() - before) / static_cast<double>(keys);
+
+  Stopwatch stopwatch;
+  stopwatch.time(std::span<const Key>(again), by_key(limiter));
+  const Figures live = stopwatch.with();
+  require(live.at("refused") == 0, "a key's second call was refused");
   require(!limiter.try_acquire(Key(0).view()), "the first key was forgotten");
-  return tally.with({{"longest_us", longest.count() * 1e6}});
+  figures["live_ns"] = live.at("ns");
+  figures["live_fenced_ns"] = live.at("fenced_ns");
+  return figures;
 }
 
 template <class Side>
@@ -118,7 +157,10 @@ Figures time_scenario(const Options& options) {
   if (scenario == "single") return time_single<Side>(options);
   if (scenario == "keyed") return time_keyed<Side>(options);
   if (scenario == "threads") return time_threads<Side>(options);
-  if (scenario == "growth") return time_growth<Side>();
+  if (scenario == "zipf") return time_zipf<Side>(options);
+  if (scenario == "new") return time_new_keys<Side>(options);
+  if (scenario == "refused") return time_refused<Side>(options);
+  if (scenario == "growth") return time_growth<Side>(options);
   throw std::invalid_argument("there is no scenario " + scenario);
 }
 

@@ -71,6 +71,33 @@ class Stopwatch {
   Total fenced_;
 };
 
+/// Times each of an unbroken run of calls, from the end of the one before.
+class Stalls {
+ public:
+  void count(bool admitted) {
+    const auto now = Clock::now();
+    longest_ = std::max<Seconds>(longest_, now - last_);
+    slow_ += now - last_ > std::chrono::milliseconds(1);
+    last_ = now;
+    tally_.count(admitted);
+  }
+
+  [[nodiscard]] Seconds elapsed() const { return last_ - first_; }
+
+  [[nodiscard]] Figures figures() const {
+    return tally_.with({{"ns", elapsed().count() * 1e9 / tally_.calls()},
+                        {"longest_us", longest_.count() * 1e6},
+                        {"slow", static_cast<double>(slow_)}});
+  }
+
+ private:
+  Tally tally_;
+  Clock::time_point first_ = Clock::now();
+  Clock::time_point last_ = first_;
+  Seconds longest_{};
+  std::int64_t slow_ = 0;
+};
+
 /// Without what the allocator holds free.
 inline double resident_bytes() {
   malloc_trim(0);
