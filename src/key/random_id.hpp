@@ -1,16 +1,14 @@
 #pragma once
 
-#include <random>
 #include <string>
 
 #include <fmt/format.h>
 
+#include "thread/host.hpp"
+
 namespace sluice::detail {
 
 /// 64 random bits in hexadecimal.
-inline std::string random_id() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}", random(), random());
-}
+inline std::string random_id() { return fmt::format("{:016x}", random_bits()); }
 
 }  // namespace sluice::detail

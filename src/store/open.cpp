@@ -5,6 +5,7 @@
 #include "store/redis/redis_store.hpp"
 #include "store/shared/shared_store.hpp"
 #include "store/stand_in.hpp"
+#include "thread/host.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -21,10 +22,9 @@ std::shared_ptr<Store> open_store(const EngineOptions& options) {
   const auto memory = [&] {
     return std::make_shared<MemoryStore>(store, options.clock, options.log);
   };
-  if (store.stand_in) {
-    return std::make_shared<SharedStore>(std::make_shared<StandIn>(store.stand_in, memory()),
-                                         memory(), options.clock);
-  }
+  std::shared_ptr<Store> played = Host::current ? Host::current->remote_store() : nullptr;
+  if (store.stand_in) played = std::make_shared<StandIn>(store.stand_in, memory());
+  if (played) return std::make_shared<SharedStore>(std::move(played), memory(), options.clock);
   if (store.redis.empty()) return memory();
   // Redis runs on real time, whatever the engine's clock says.
   return std::make_shared<SharedStore>(std::make_shared<redis::RedisStore>(store, options.log),

@@ -13,6 +13,7 @@
 
 #include "kernel/rule.hpp"
 #include "store/group.hpp"
+#include "thread/host.hpp"
 #include "time/calendar.hpp"
 
 namespace sluice::detail {
@@ -52,7 +53,7 @@ class Meter {
  private:
   static std::uint64_t next_serial() {
     static std::atomic<std::uint64_t> last = 0;
-    return ++last;
+    return Host::current != nullptr ? Host::current->random() : ++last;
   }
 
   MeterSpec spec_;

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "thread/background.hpp"
+#include "thread/host.hpp"
 
 namespace sluice::detail {
 
@@ -75,7 +76,7 @@ class Chore::Janitor {
     lock.unlock();
     const Time::time_point start = Time::now();
     try {
-      chore.work_();
+      (*chore.work_)();
     } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next run retries.
     }
     chore.due_ = start + std::clamp<Duration>((Time::now() - start) * 50, chore.period_,
@@ -97,12 +98,14 @@ class Chore::Janitor {
 Chore::Chore(Duration period, Duration longest_period, std::function<void()> work)
     : period_(period),
       longest_period_(longest_period),
-      work_(std::move(work)),
+      work_(std::make_shared<std::function<void()>>(std::move(work))),
       due_(std::chrono::steady_clock::now() + period),
-      janitor_(Janitor::hire()) {
-  janitor_->add(this);
+      janitor_(Host::current != nullptr ? nullptr : Janitor::hire()) {
+  janitor_ ? janitor_->add(this) : Host::current->repeat(period, longest_period, work_);
 }
 
-Chore::~Chore() { janitor_->remove(this); }
+Chore::~Chore() {
+  if (janitor_) janitor_->remove(this);
+}
 
 }  // namespace sluice::detail

@@ -24,8 +24,9 @@ class Chore {
 
   Duration period_;
   Duration longest_period_;
-  std::function<void()> work_;
+  std::shared_ptr<const std::function<void()>> work_;
   std::chrono::steady_clock::time_point due_;
+  /// Null under a host.
   std::shared_ptr<Janitor> janitor_;
 };
 

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "thread/background.hpp"
+#include "thread/host.hpp"
 #include "time/steady_time.hpp"
 
 namespace sluice::detail {
@@ -43,6 +44,14 @@ struct Scheduler::State {
     }
   }
 
+  void run_one(Ticket ticket) {
+    std::unique_lock lock(mutex);
+    const auto due = agenda.extract(ticket);
+    lock.unlock();
+    if (due) due.mapped()();
+  }
+
+  Host* const host = Host::current;
   const bool polls;
   const SteadyTime time;
   std::mutex mutex;
@@ -74,8 +83,13 @@ Scheduler::Ticket Scheduler::at(Micros time, std::function<void()> work) {
   const std::lock_guard lock(state_->mutex);
   const Ticket ticket{time, ++state_->tickets};
   state_->agenda.emplace_hint(state_->agenda.end(), ticket, std::move(work));
-  if (!state_->thread.joinable())
+  if (state_->host != nullptr) {
+    state_->host->call_at(time, [weak = std::weak_ptr(state_), ticket] {
+      if (const auto state = weak.lock()) state->run_one(ticket);
+    });
+  } else if (!state_->thread.joinable()) {
     state_->thread = start_background_thread("sluice-timers", [state = state_] { state->run(); });
+  }
   if (time < state_->wakes_at) state_->changed.notify_one();
   return ticket;
 }

@@ -4,10 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <random>
 #include <string_view>
 
 #include <highwayhash/sip_hash.h>
+
+#include "thread/host.hpp"
 
 namespace sluice::detail {
 
@@ -21,7 +22,7 @@ class Fingerprinter {
  public:
   using Key = std::array<std::uint64_t, 2>;
 
-  Fingerprinter() : Fingerprinter(random_key()) {}
+  Fingerprinter() : Fingerprinter(Key{random_bits(), random_bits()}) {}
   explicit Fingerprinter(const Key& key) : key_(key), start_({key[0], key[1]}) {}
 
   [[nodiscard]] Key key() const { return key_; }
@@ -36,13 +37,6 @@ class Fingerprinter {
   }
 
  private:
-  static Key random_key() {
-    std::random_device random;
-    Key key{};
-    for (auto& word : key) word = std::uint64_t{random()} << 32 | random();
-    return key;
-  }
-
   template <class Word>
   static std::uint64_t load(const char* bytes) {
     Word word;
