@@ -149,14 +149,31 @@ inline void follow(const PaceRule& /*rule*/, PaceState& state, const Reading& re
   set_debt(state, std::max(debt(state, now), Span{reading.time, reading.amount}), now);
 }
 
-/// Carries the permits spent at one rate over to another, up to an empty bucket.
+inline bool is_faster(const PaceRule& rule, const PaceRule& other) {
+  return Wide{rule.per} * other.count < Wide{other.per} * rule.count;
+}
+
+/// If a state owes more than a slower bucket holds, how long that lasts at its own rate; else zero.
+/// Until then it is not to be converted: that would forget the excess, which a node that still has
+/// the old rule would admit again and again.
+inline Micros overdraft(const PaceState& state, const PaceRule& from, const PaceRule& to,
+                        Micros now) {
+  const Span owed = debt(state, now);
+  if ((from.count == to.count && from.per == to.per) || is_faster(to, from) ||
+      from.units(owed) <= Wide{to.burst} * from.per)
+    return 0;
+  return owed.whole - from.earn(to.burst).whole + 1;
+}
+
+/// Carries the permits spent at one rate over to another; to a slower one, up to an empty bucket.
 inline void convert(PaceState& state, const PaceRule& from, const PaceRule& to, Micros now) {
   if (from.count == to.count && from.per == to.per) return;
   const Micros banned_until = is_banned(state, now) ? ban_end(state) : now;
   const Wide spent = from.units(debt(state, now));
   const Wide permits = spent / from.per;
   const Wide fraction = (spent % from.per * to.per + from.per - 1) / from.per;
-  set_debt(state, permits >= to.burst ? to.capacity : to.span(permits * to.per + fraction), now);
+  const bool is_capped = permits >= to.burst && !is_faster(to, from);
+  set_debt(state, is_capped ? to.capacity : to.span(permits * to.per + fraction), now);
   if (banned_until > now) ban_until(state, banned_until);
 }
 

@@ -176,9 +176,23 @@ TEST_P(StoreContract, AChangedCountKeepsWhatWasSpent) {
     EXPECT_EQ(passes(allowing(5), 5), 2);
     const Permit lowered = admit(allowing(1));
     ASSERT_FALSE(lowered);
-    EXPECT_LE(lowered.rejection().retry_after, 1min);
+    // A bucket first drains to its new size, at the old rate.
+    EXPECT_LE(lowered.rejection().retry_after, algorithm == Algorithm::token_bucket ? 2min : 1min);
     clock->advance(lowered.rejection().retry_after);
     EXPECT_EQ(passes(allowing(1), 5), 1);
+  }
+}
+
+TEST_P(StoreContract, NodesOnOldAndNewRulesTogetherAdmitNoMoreThanTheLooser) {
+  for (const Algorithm algorithm : bursting_algorithms) {
+    for (const Duration per : {Duration(1h), Duration(1min)}) {
+      const std::string name = fmt::format("{}-{}", static_cast<int>(algorithm), per.count());
+      const auto before = declare({{.count = 10, .per = 1h, .algorithm = algorithm, .name = name}});
+      const auto after = declare({{.count = 3, .per = per, .algorithm = algorithm, .name = name}});
+      int passed = 0;
+      for (int round = 0; round < 5; ++round) passed += passes(before, 20) + passes(after, 20);
+      EXPECT_EQ(passed, 10) << name;
+    }
   }
 }
 

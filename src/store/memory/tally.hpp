@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -27,6 +28,10 @@ class RuleTable final : public Table<typename KernelRule::State> {
     return 0;
   }
   void adapt(Fingerprint /*key*/, State& /*state*/, std::uint32_t /*rule_id*/, Micros /*now*/) {}
+  static std::optional<Reading> overdrawn(const State& /*state*/, std::uint32_t /*rule_id*/,
+                                          Micros /*now*/) {
+    return std::nullopt;
+  }
 };
 
 /// A bucket's debt is a time, so it is converted when another rule first meets it.
@@ -58,7 +63,25 @@ class RuleTable<KernelRule> final : public Table<typename KernelRule::State> {
     state.rule_id = rule_id;
   }
 
+  /// The refusal for a state that has an `overdraft`, and so is not yet to be adapted.
+  std::optional<Reading> overdrawn(const PaceState& state, std::uint32_t rule_id, Micros now) {
+    if (state.rule_id == rule_id) [[likely]] {
+      return std::nullopt;
+    }
+    return state.full_at >= now ? refusal_by(state, rule_id, now) : std::nullopt;
+  }
+
  private:
+  [[gnu::noinline]] std::optional<Reading> refusal_by(const PaceState& state, std::uint32_t rule_id,
+                                                      Micros now) {
+    const std::lock_guard lock(mutex_);
+    const PaceRule& rule = rules_[rule_id];
+    const Micros time = overdraft(state, rules_[state.rule_id], rule, now);
+    if (time == 0) return std::nullopt;
+    if (is_banned(state, now)) return look(rule, state, 1, now);
+    return Reading{false, rule.capacity.whole + time, rule.capacity.part};
+  }
+
   [[gnu::noinline]] void convert_to(Fingerprint key, PaceState& state, std::uint32_t rule_id,
                                     Micros now) {
     this->touch(key);
@@ -89,6 +112,7 @@ class Tally {
     const auto place = table_->find(key);
     own = place.own ? place.state : nullptr;
     if (place.state == nullptr) return {.fits = true};
+    if (const auto refusal = table_->overdrawn(*place.state, rule_id_, now)) return *refusal;
     table_->adapt(key, *place.state, rule_id_, now);
     return look(rule_, *place.state, cost, now);
   }
@@ -115,7 +139,7 @@ class Tally {
                  [[maybe_unused]] Micros receipt, [[maybe_unused]] Micros now) const {
     if constexpr (!is_ban) {
       State* state = table_->find(key).state;
-      if (state == nullptr) return;
+      if (state == nullptr || table_->overdrawn(*state, rule_id_, now)) return;
       table_->adapt(key, *state, rule_id_, now);
       refund(rule_, *state, cost, receipt, now);
       table_->lapse_sooner(key, now);

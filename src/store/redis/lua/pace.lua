@@ -25,10 +25,15 @@ local function multiply_divide(a, b, extra, divisor)
   return whole, part
 end
 
+-- Returns the new debt, or nil and the overdraft.
 local function convert(whole, part, from_count, from_per, terms)
   local count, per = input[terms + 6], input[terms + 7]
   local permits, rest = multiply_divide(whole, from_count, part, from_per)
-  if permits >= input[terms + 8] then return input[terms + 9], input[terms + 10] end
+  local burst = input[terms + 8]
+  local is_over = permits > burst or (permits == burst and rest > 0)
+  if is_over and multiply_divide(per, from_count, 0, count) >= from_per then
+    return nil, whole - multiply_divide(burst, from_per, 0, from_count) + 1
+  end
   local fraction = multiply_divide(rest, per, from_per - 1, from_per)
   return multiply_divide(permits, per, fraction, count)
 end
@@ -59,6 +64,7 @@ local function pace(value, terms, action, place)
       whole, part = full_at - now, stored_part
       if stored_count ~= count or stored_per ~= per then
         whole, part = convert(whole, part, stored_count, stored_per, terms)
+        if not whole then return action == REFUND, input[terms + 9] + part, input[terms + 10] end
         changed, full_at = true, now + whole
       end
     end
