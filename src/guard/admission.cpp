@@ -225,7 +225,17 @@ Need Admission::answer_by_limits() {
   return refuse(std::move(rejection));
 }
 
+/// A node that stalls after it has verified a replay may find the nonce forgotten by then.
+std::optional<Rejection> Admission::refuse_if_stale(Order& order) const {
+  const Duration until = std::exchange(order.fresh_until, Duration::max());
+  if (until == Duration::max() || wall_time(runtime_->options.clock.get()) <= to_micros(until))
+    return std::nullopt;
+  return unauthorized(*order.claims.front().plan, "stale", findings_.app,
+                      "it grew older than max_age before the store had taken its nonce");
+}
+
 Need Admission::refuse_by_claim(std::size_t index) {
+  if (auto stale = refuse_if_stale(order_)) return refuse(std::move(*stale));
   const Order::ClaimSource source = order_.claims[index];
   const Micros now = runtime_->scheduler.now();
   if (!waiting_since_) waiting_since_ = asked_at_;
@@ -286,7 +296,9 @@ Need Admission::admit() {
     index_ = i;
   }
   for (const Claim& claim : order_.group.claims) fence_ = fence_ != 0 ? fence_ : claim.fence;
+  std::optional<Rejection> stale = refuse_if_stale(order_);
   holding_ = Holding::begin(*runtime_, std::move(order_), asked_at_);
+  if (stale) return refuse_late(std::move(*stale));
   waiting_since_.reset();
   stage_ = Stage::queueing;
   if (longest_delay == 0) return resume();

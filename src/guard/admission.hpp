@@ -104,6 +104,7 @@ class Admission {
   Need hold();
   Need pass_gates();
   Need refuse(Rejection&& rejection);
+  [[nodiscard]] std::optional<Rejection> refuse_if_stale(Order& order) const;
   Need refuse_late(Rejection rejection);
   /// Gives it all but its quota.
   void complete(Permit& permit);

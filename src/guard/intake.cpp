@@ -158,7 +158,10 @@ class CallReader {
                 .lifetime = to_micros(verdict.keep)};
     if (plan.portable_age)
       claim.lifetime += plan.runtime().longest_portable_age - *plan.portable_age;
-    if (!plan.verifier->redelivers()) return add_claim(claim, {&plan, Role::nonce, 0});
+    if (!plan.verifier->redelivers()) {
+      order_.fresh_until = std::min(order_.fresh_until, verdict.fresh_until);
+      return add_claim(claim, {&plan, Role::nonce, 0});
+    }
     claim.record = group_.keep(running_record({}, {}));
     const Micros keep = std::exchange(claim.lifetime, work_lease);
     add_claim(claim, {&plan, Role::delivery, keep});

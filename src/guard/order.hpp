@@ -69,6 +69,8 @@ struct Order {
   bool may_clear = true;
   /// If it has waited for a claim, the longest that such a call may.
   Micros longest_wait = 0;
+  /// The date by which the store must have taken its nonces, until it has answered.
+  Duration fresh_until = Duration::max();
 };
 
 }  // namespace sluice::detail

@@ -132,7 +132,8 @@ class Verifier::Impl {
     return {.kind = Kind::valid,
             .app = app,
             .once = format_->once(proof),
-            .keep = std::max(keep_, fresh_for)};
+            .keep = std::max(keep_, fresh_for),
+            .fresh_until = proof.signed_at ? *proof.signed_at + max_age : Duration::max()};
   }
 
   /// Empty if the proof is fresh.

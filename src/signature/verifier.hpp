@@ -38,6 +38,8 @@ struct Verdict {
   std::string once{};
   /// How long `once` must be remembered from now.
   Duration keep{};
+  /// The last date at which it is fresh.
+  Duration fresh_until = Duration::max();
 };
 
 /// Checks the signatures of one policy, without waiting. Thread-safe.

@@ -2,6 +2,8 @@
 #include <atomic>
 #include <vector>
 
+#include <sluice/signer.hpp>
+
 #include "limiter/random_limits.hpp"
 #include "store/backend.hpp"
 #include "store/shared/shared_store.hpp"
@@ -38,11 +40,16 @@ class Remote final : public detail::Store {
     if (!is_failure(group.status)) memory_.execute(group);
   }
   void submit(Group& group, std::function<void()> done) override {
+    if (before) before();
     execute(group);
+    if (after) after();
     done();
   }
   [[nodiscard]] StoreStats stats() const override { return {}; }
 
+  /// What happens while a group is on its way there, and back.
+  std::function<void()> before;
+  std::function<void()> after;
   std::atomic<int> groups = 0;
   std::atomic<GroupStatus> failure = GroupStatus::applied;
 
@@ -178,6 +185,15 @@ TEST_F(RememberedRefusals, EndWithTheWait) {
   }
 }
 
+TEST_F(RememberedRefusals, EndWithTheWaitThoughTheirAnswerWasSlow) {
+  const auto policy = node({.limits = {{.count = 1, .per = 100ms}}});
+  EXPECT_TRUE(admit(policy));
+  remote->after = [&] { clock->advance(40ms); };
+  EXPECT_FALSE(admit(policy));
+  clock->advance(60ms);
+  EXPECT_TRUE(admit(policy));
+}
+
 TEST_F(RememberedRefusals, NeverHideALongerWait) {
   const auto policy = node({.limits = {{.key = "ip", .count = 1, .per = 1min},
                                        {.key = "param.phone", .count = 1, .per = 24h}}});
@@ -196,6 +212,27 @@ TEST_F(RememberedRefusals, NeverHideALongerWait) {
 TEST_F(RememberedRefusals, AreClearedByAReload) {
   EXPECT_EQ(passes(node({.limits = {{.count = 3}}}), 9), 3);
   EXPECT_EQ(passes(Policies(store).declare({.limits = {{.count = 5}}}), 9), 2);
+}
+
+using Nonces = Nodes;
+
+TEST_F(Nonces, AReplayThatStallsUntilItsNonceIsForgottenIsRefusedAndSpendsNothing) {
+  clock->set_wall(1'800'000'000s);
+  const Signature signature{.scheme = Scheme::sha256_params, .app = "partner"};
+  const auto policy = Policies(remote, clock)
+                          .declare({.limits = {{.count = 9, .per = 1h}}, .signature = signature});
+  const auto send = [&](Duration signed_at, const std::string& nonce) {
+    Call call{.ip = ann};
+    const auto headers = Signer(signature, partner_secret).sign(call, {signed_at, nonce});
+    for (const auto& [name, value] : headers) call.headers.push_back({name, value});
+    return admit(policy, call);
+  };
+  const Duration first = clock->wall();
+  EXPECT_TRUE(send(first, "0123456789"));
+  clock->advance(59s);
+  remote->before = [&] { clock->advance(7s); };
+  EXPECT_EQ(status(send(first, "0123456789")), 401);
+  EXPECT_EQ(send(clock->wall(), "9876543210").quota().value().remaining, 7);
 }
 
 class Leasing : public Nodes {

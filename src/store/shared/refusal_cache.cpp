@@ -80,7 +80,7 @@ bool RefusalCache::refuse(Group& group, Micros now) {
   return true;
 }
 
-void RefusalCache::learn(Group& group, Micros now) {
+void RefusalCache::learn(Group& group, Micros asked_at, Micros now) {
   const bool refused = group.status == GroupStatus::refused || group.action == Action::strike;
   if (!refused && now >= until_.load(std::memory_order_relaxed)) return;
   if (refused) until_.store(now + longest_memory, std::memory_order_relaxed);
@@ -88,7 +88,7 @@ void RefusalCache::learn(Group& group, Micros now) {
     if (charge.venue == Venue::lease) continue;
     const Fingerprint key = key_of(group, charge);
     const Micros hold = refused ? settle_hold(charge) : 0;
-    slot_of(key).write({key, now, now + hold, charge.reading}, !refused);
+    slot_of(key).write({key, now, asked_at + hold, charge.reading}, !refused);
   }
 }
 

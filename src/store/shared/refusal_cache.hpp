@@ -19,8 +19,9 @@ class RefusalCache {
 
   /// Refuses the group if what is remembered gives its longest wait. Ignores leased charges.
   [[nodiscard]] bool refuse(Group& group, Micros now);
-  /// Takes note of a group that the remote store has applied or refused.
-  void learn(Group& group, Micros now);
+  /// Takes note of a group that the remote store has applied or refused. A reading may be as old
+  /// as `asked_at`, so it is remembered from then.
+  void learn(Group& group, Micros asked_at, Micros now);
 
  private:
   struct Memory {

@@ -33,7 +33,7 @@ class SharedStore final : public Store {
   /// Applies a refund, a clearing or a renewal to leases, to mirrors and to what memory decided.
   void settle_locally(Group& group);
   /// Acts on the remote store's decision, or on its failure.
-  void conclude(Group& group);
+  void conclude(Group& group, Micros asked_at);
   void fall_back(Group& group);
   /// Has every node correct what it keeps of the subjects that an operator has reset or banned.
   void tell_nodes(Group& group, const std::function<void()>& done);
