@@ -151,7 +151,7 @@ TEST_P(StoreContract, AnAlignedWindowFollowsTheCalendarThroughClockChanges) {
       {"Europe/Berlin", 1h, sys_days(2027y / 10 / 31) + 30min, 30min},
       {"Asia/Kolkata", 1h, sys_days(2027y / 1 / 2), 30min},
       // Midnight does not exist there on that day.
-      {"America/Havana", 24h, sys_days(2027y / 3 / 14) + 4h, 1h},
+      {"America/Havana", 24h, sys_days(2026y / 3 / 8) + 4h, 1h},
       {"UTC", days(7), sys_days(2027y / 1 / 2), 48h},
   };
   for (const auto& [zone, per, now, left] : cases) {
