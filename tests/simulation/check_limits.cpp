@@ -47,6 +47,13 @@ class Account {
       }
     }
     for (auto& [life, counted] : by_counter) {
+      // What a node counted by itself gives way to a permit of the store's, even one that goes
+      // back.
+      const auto displaces = [&, engine = life](const Request* request) {
+        return request->life == engine && request->basis != Basis::failure &&
+               request->status != 429 && !stays_counted(limit_, *request);
+      };
+      if (life != none && std::ranges::any_of(given_back_, displaces)) continue;
       // A node's calendar is its own date, and its leases outlast the start of an outage.
       if (life != none && (sync_ > 0 || !limit_.align.empty())) continue;
       verdict_.cases += std::ssize(counted);

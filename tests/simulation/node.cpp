@@ -105,6 +105,12 @@ void Node::take_answer(int number, Permit permit) {
   note_landing(number);
   if (!engine_) return permit.finish(Outcome::unknown, {}, [] {});
   if (world_.cause != none) request.basis = world_.history.messages[world_.cause].told;
+  // A refusal that memory made may be followed by a ban that the store took.
+  if (world_.cause != none && !permit && permit.rejection().reason == Reason::limited) {
+    const int before = world_.history.messages[world_.cause].cause;
+    if (before != none && world_.history.messages[before].told == Basis::failure)
+      request.basis = Basis::failure;
+  }
   const char* const aside = request.basis == Basis::failure ? " (the store failed)" : "";
   if (!permit) {
     const Rejection& rejection = permit.rejection();
