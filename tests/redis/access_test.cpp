@@ -124,6 +124,7 @@ TEST(Settings, MistakesNameTheirLineAndKeepThePassword) {
       {"store: { redis: 'http://:hunter2@127.0.0.1' }", "scheme is not redis"},
       {"store: { redis: 'redis://:hunter2@127.0.0.1:99999' }", "port"},
       {"store: { redis: 'redis://:hunter2@127.0.0.1/x' }", "database number"},
+      {"store: { redis: 'redis://127.0.0.1/0?replicas=all' }", "replicas=N from 0 to 9"},
       {"store: { redis: 'unix://redis.sock' }", "full path"},
       {"store: { redis: 'redis://127.0.0.1', prefix: '{a}' }", "store.prefix"},
       {"store: { redis: 'redis://127.0.0.1', ca_file: ca.pem }", "rediss://"},
