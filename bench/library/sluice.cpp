@@ -69,7 +69,7 @@ Figures time_algorithm(const Options& options) {
       {"token_bucket", {.count = count, .per = 24h, .algorithm = token_bucket}},
       {"warm_up",
        {.count = count, .per = 1h, .algorithm = token_bucket, .burst = 3 * count, .warm_up = 24h}},
-      {"leaky_bucket", {.count = 1, .per = 10us, .algorithm = leaky_bucket}},
+      {"leaky_bucket", {.count = count, .per = 1ms, .algorithm = leaky_bucket}},
       {"fixed_window", {.count = count, .per = 1h, .algorithm = fixed_window}},
       {"sliding_window", {.count = count, .per = 1h}},
       {"sliding_log", {.count = count, .per = 1h, .algorithm = sliding_log}},
