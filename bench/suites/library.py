@@ -17,7 +17,7 @@
   Guard. 'Live' is a call for a key of the table once it has grown.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -82,8 +82,10 @@ class Rows:
         ratios: Sequence[Ratio] = (),
         **values: object,
     ) -> Row:
-        measure = partial(run, self.settings, side, scenario, values)
-        return Row(workload, side, cache(measure) if scenario in UPKEEP else measure, ratios)
+        measure: Callable[[], Sample] = partial(run, self.settings, side, scenario, values)
+        if scenario in UPKEEP:
+            measure = cache(measure)
+        return Row(workload, side, measure, ratios)
 
 
 def speed(peer: Row, target: float | None, peer_calls: int = 1) -> list[Ratio]:
