@@ -30,7 +30,10 @@ std::optional<Address> take_v4(std::string_view& text) {
   };
 #pragma GCC unroll 4
   for (int i = 0; i < 4; ++i) {
-    if (i != 0 && (next == end || *next++ != '.')) return std::nullopt;
+    if (i != 0) {
+      if (next == end || *next != '.') return std::nullopt;
+      ++next;
+    }
     unsigned octet = peek();
     if (octet > 9) return std::nullopt;
     ++next;
