@@ -144,14 +144,15 @@ TEST_P(StoreContract, CostsMultiplyAndAnImpossibleOneSpendsNothing) {
 
 TEST_P(StoreContract, AnAlignedWindowFollowsTheCalendarThroughClockChanges) {
   using namespace std::chrono;
+  // The clock changes are past ones, which no new tzdata moves.
   const std::vector<std::tuple<std::string, Duration, sys_seconds, Duration>> cases{
       {"Asia/Shanghai", 24h, sys_days(2027y / 1 / 2) + 15h + 59min, 1min},
-      {"Europe/Berlin", 24h, sys_days(2027y / 3 / 27) + 23h, 23h},
-      {"Europe/Berlin", 24h, sys_days(2027y / 10 / 30) + 22h, 25h},
-      {"Europe/Berlin", 1h, sys_days(2027y / 10 / 31) + 30min, 30min},
+      {"Europe/Berlin", 24h, sys_days(2025y / 3 / 29) + 23h, 23h},
+      {"Europe/Berlin", 24h, sys_days(2025y / 10 / 25) + 22h, 25h},
+      {"Europe/Berlin", 1h, sys_days(2025y / 10 / 26) + 30min, 30min},
       {"Asia/Kolkata", 1h, sys_days(2027y / 1 / 2), 30min},
       // Midnight does not exist there on that day.
-      {"America/Havana", 24h, sys_days(2026y / 3 / 8) + 4h, 1h},
+      {"America/Havana", 24h, sys_days(2025y / 3 / 9) + 4h, 1h},
       {"UTC", days(7), sys_days(2027y / 1 / 2), 48h},
   };
   for (const auto& [zone, per, now, left] : cases) {
