@@ -14,6 +14,8 @@
 
 namespace sluice {
 
+struct Rejection;
+
 namespace detail {
 class Admission;
 class Holding;
@@ -21,6 +23,12 @@ struct Abandon {
   void operator()(Holding* holding) const;
 };
 using HoldingPtr = std::unique_ptr<Holding, Abandon>;
+
+/// Keeps it for the thread's next refusal, so that a flood allocates nothing.
+struct Recycle {
+  void operator()(Rejection* rejection) const;
+};
+using RejectionPtr = std::unique_ptr<Rejection, Recycle>;
 }  // namespace detail
 
 /// The kinds of refusal. Each has the value of its HTTP status.
@@ -88,8 +96,7 @@ enum class Outcome {
 class [[nodiscard]] Permit {
  public:
   explicit Permit(std::optional<Quota> quota) : quota_(quota) {}
-  explicit Permit(Rejection rejection, std::optional<Quota> quota = {})
-      : quota_(quota), rejection_(std::move(rejection)) {}
+  explicit Permit(Rejection rejection, std::optional<Quota> quota = {});
   Permit(Permit&&) noexcept = default;
   Permit& operator=(Permit&&) noexcept = default;
   /// Finishes as a failure if an exception is unwinding, and otherwise as unknown. That blocks as
@@ -98,7 +105,10 @@ class [[nodiscard]] Permit {
 
   explicit operator bool() const { return !rejection_; }
   /// Why the call was refused. Throws `std::bad_optional_access` if it was not.
-  [[nodiscard]] const Rejection& rejection() const { return rejection_.value(); }
+  [[nodiscard]] const Rejection& rejection() const {
+    if (!rejection_) throw std::bad_optional_access();
+    return *rejection_;
+  }
   /// The tightest limit that counted the call, if any did.
   [[nodiscard]] const std::optional<Quota>& quota() const { return quota_; }
   /// The app whose signature verified, or nothing.
@@ -131,7 +141,7 @@ class [[nodiscard]] Permit {
   detail::HoldingPtr take_holding();
 
   std::optional<Quota> quota_;
-  std::optional<Rejection> rejection_;
+  detail::RejectionPtr rejection_;
   std::string app_;
   std::vector<std::string> dry_run_;
   std::int64_t fence_ = 0;

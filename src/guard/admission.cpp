@@ -78,7 +78,7 @@ Need Admission::advance() { return stage_ == Stage::deciding ? decide() : resume
 
 Need Admission::give_up() {
   if (stage_ == Stage::awaiting_claim) return refuse(claim_taken(order_, index_));
-  if (stage_ == Stage::at_gates) return refuse_late(overloaded(*awaited_));
+  if (stage_ == Stage::at_gates) return refuse_late(boxed(overloaded(*awaited_)));
   const Order& order = holding_->order();
   report_.count_refusal(*order.charges[index_].limit,
                         order.group.view(order.group.charges[index_].subject));
@@ -120,11 +120,11 @@ WaitingRoom::Wanted Admission::wanted() const {
 }
 
 Need Admission::refuse(Rejection&& rejection) {
-  findings_.rejection = std::move(rejection);
+  findings_.rejection = boxed(std::move(rejection));
   return Need::nothing;
 }
 
-Need Admission::refuse_late(Rejection rejection) {
+Need Admission::refuse_late(RejectionPtr rejection) {
   findings_.rejection = std::move(rejection);
   quota_.reset();
   stage_ = Stage::undoing;
@@ -211,18 +211,19 @@ Need Admission::answer_by_limits() {
   }
   report_.count_refusal(*order_.charges[slowest].limit,
                         order_.group.view(charges[slowest].subject));
-  Rejection rejection = over_limit(order_.charges[slowest], longest);
+  RejectionPtr rejection = over_limit(order_.charges[slowest], longest);
   for (std::size_t i = 0; i < charges.size(); ++i) {
-    rejection.by_several_policies |=
+    rejection->by_several_policies |=
         vetoes(charges[i]) && order_.charges[i].plan != order_.charges[slowest].plan;
   }
   // A bad signature's refusal is not to be softened either.
-  if (is_firm || findings_.rejection) rejection.trigger.reset();
+  if (is_firm || findings_.rejection) rejection->trigger.reset();
   const bool is_ban = order_.charges[slowest].meters == nullptr;
   const Charge& counted = charges[is_ban ? slowest - 1 : slowest];
   quota_ = quota(counted.meter->spec().rule, counted.reading);
-  if (is_ban) quota_ = {quota_->limit, 0, rejection.retry_after, quota_->window};
-  return refuse(std::move(rejection));
+  if (is_ban) quota_ = {quota_->limit, 0, rejection->retry_after, quota_->window};
+  findings_.rejection = std::move(rejection);
+  return Need::nothing;
 }
 
 /// A node that stalls after it has verified a replay may find the nonce forgotten by then.
@@ -298,7 +299,7 @@ Need Admission::admit() {
   for (const Claim& claim : order_.group.claims) fence_ = fence_ != 0 ? fence_ : claim.fence;
   std::optional<Rejection> stale = refuse_if_stale(order_);
   holding_ = Holding::begin(*runtime_, std::move(order_), asked_at_);
-  if (stale) return refuse_late(std::move(*stale));
+  if (stale) return refuse_late(boxed(std::move(*stale)));
   waiting_since_.reset();
   stage_ = Stage::queueing;
   if (longest_delay == 0) return resume();
@@ -313,14 +314,14 @@ Need Admission::pass_gates() {
     const Plan& plan = *(awaited_ = request.plan);
     const Micros now = runtime_->scheduler.now();
     if (plan.shedder && !waiting_since_ && !plan.shedder->admit(now))
-      return refuse_late(overloaded(plan));
+      return refuse_late(boxed(overloaded(plan)));
     if (!plan.gate) continue;
     request.entered_at = now;
     request.in_flight = plan.gate->enter(request.key, plan.cap);
     if (request.in_flight > 0) continue;
     if (!waiting_since_) waiting_since_ = now;
     wake_at_ = *waiting_since_ + to_micros(plan.policy.concurrency->wait);
-    return now < wake_at_ ? Need::release : refuse_late(overloaded(plan));
+    return now < wake_at_ ? Need::release : refuse_late(boxed(overloaded(plan)));
   }
   return Need::nothing;
 }

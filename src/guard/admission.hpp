@@ -105,7 +105,7 @@ class Admission {
   Need pass_gates();
   Need refuse(Rejection&& rejection);
   [[nodiscard]] std::optional<Rejection> refuse_if_stale(Order& order) const;
-  Need refuse_late(Rejection rejection);
+  Need refuse_late(RejectionPtr rejection);
   /// Gives it all but its quota.
   void complete(Permit& permit);
 

@@ -82,7 +82,7 @@ class CallReader {
 
   bool refuse(const Plan& plan, Rejection rejection) {
     rejection.policy = plan.name;
-    findings_.rejection = std::move(rejection);
+    findings_.rejection = boxed(std::move(rejection));
     return stop(Intake::refused);
   }
 
@@ -138,7 +138,8 @@ class CallReader {
       verdict = plan.verifier->verify(call_, wall, *secret);
     }
     if (verdict.kind != Verdict::Kind::valid) {
-      findings_.rejection = unauthorized(plan, cause_of(verdict.kind), verdict.app, verdict.detail);
+      findings_.rejection =
+          boxed(unauthorized(plan, cause_of(verdict.kind), verdict.app, verdict.detail));
       return true;
     }
     if (findings_.app.empty()) findings_.app = verdict.app;

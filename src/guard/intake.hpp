@@ -29,7 +29,7 @@ struct Findings {
   std::vector<Remark> remarks;
   /// Gains the fields that are read, unless it is null.
   std::vector<CallerField>* caller = nullptr;
-  std::optional<Rejection> rejection;
+  RejectionPtr rejection;
 };
 
 enum class Intake {

@@ -3,10 +3,14 @@
 #include <sluice/permit.hpp>
 
 #include "guard/holding.hpp"
+#include "guard/refusals.hpp"
 
 namespace sluice {
 
 [[gnu::noinline]] void detail::Abandon::operator()(Holding* holding) const { holding->abandon(); }
+
+Permit::Permit(Rejection rejection, std::optional<Quota> quota)
+    : quota_(quota), rejection_(detail::boxed(std::move(rejection))) {}
 
 bool Permit::lost() const { return holding_ ? holding_->lost() : lost_at_finish_; }
 

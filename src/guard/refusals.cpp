@@ -1,17 +1,45 @@
 #include "guard/refusals.hpp"
 
 #include <string>
+#include <utility>
 
 #include "guard/work_record.hpp"
 
 namespace sluice::detail {
 namespace {
 
+using namespace std::string_view_literals;
+
 std::string or_else(const std::string& message, std::string_view usual) {
   return message.empty() ? std::string(usual) : message;
 }
 
+void overwrite(std::string& text, std::string_view wanted) {
+  if (text != wanted) text = wanted;
+}
+
+// Plain values, since a permit may be destroyed after the thread's own objects.
+thread_local Rejection* spare_rejection = nullptr;
+thread_local bool thread_has_ended = false;
+
+struct SpareRejectionOwner {
+  ~SpareRejectionOwner() {
+    thread_has_ended = true;
+    delete std::exchange(spare_rejection, nullptr);
+  }
+};
+
 }  // namespace
+
+[[gnu::noinline]] void Recycle::operator()(Rejection* rejection) const {
+  if (spare_rejection != nullptr || thread_has_ended || rejection->replay) return delete rejection;
+  thread_local const SpareRejectionOwner owner;
+  spare_rejection = rejection;
+}
+
+[[gnu::noinline]] RejectionPtr boxed(Rejection&& rejection) {
+  return RejectionPtr(new Rejection(std::move(rejection)));
+}
 
 Rejection forbidden() {
   return {.reason = Reason::forbidden, .message = "This caller is not allowed."};
@@ -42,13 +70,17 @@ Rejection overloaded(const Plan& plan) {
           .trigger = Trigger::overload};
 }
 
-Rejection over_limit(const Order::ChargeSource& source, Micros wait) {
-  return {.reason = Reason::limited,
-          .message = or_else(source.limit->given.message, "Too many requests; try again later."),
-          .retry_after = as_duration(wait),
-          .policy = source.plan->name,
-          .limit = source.limit->label,
-          .trigger = Trigger::limit};
+RejectionPtr over_limit(const Order::ChargeSource& source, Micros wait) {
+  const std::string& given = source.limit->given.message;
+  RejectionPtr rejection(spare_rejection ? std::exchange(spare_rejection, nullptr) : new Rejection);
+  rejection->reason = Reason::limited;
+  overwrite(rejection->message, given.empty() ? "Too many requests; try again later."sv : given);
+  rejection->retry_after = as_duration(wait);
+  overwrite(rejection->policy, source.plan->name);
+  overwrite(rejection->limit, source.limit->label);
+  rejection->trigger = Trigger::limit;
+  rejection->by_several_policies = false;
+  return rejection;
 }
 
 Rejection claim_taken(const Order& order, std::size_t index) {

@@ -204,7 +204,7 @@ Explanation Route::explain(const HttpRequest& request) {
     detail::Findings findings;
     detail::Order order;
     (void)detail::read_call({policies.data(), policies.size()}, call, findings, order);
-    explanation.rejection = std::move(findings.rejection);
+    if (findings.rejection) explanation.rejection = *findings.rejection;
     reader.set_app(findings.app);
   }
   auto client = reader.explain_client();
