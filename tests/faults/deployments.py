@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Redis under Sentinels and as a cluster. Every server is known to the others by its relay."""
 
 import asyncio

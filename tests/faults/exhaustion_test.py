@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Under load, the state file's disk fills, descriptors run out, and a full Redis evicts."""
 
 import asyncio

@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """What a failover keeps when the replication link was cut before it."""
 
 import asyncio

@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """What clients and the upstream saw, and whether that keeps Sluice's five promises."""
 
 import collections

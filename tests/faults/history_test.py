@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Each check must find a planted violation, and pass the nearest history that keeps the promise."""
 
 import unittest

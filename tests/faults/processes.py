@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """The programs under test, as children that end with the test."""
 
 import contextlib

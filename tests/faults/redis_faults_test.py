@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Three proxies under load, while Redis, the network and the proxies themselves fail in turn.
 
 SLUICE_FAULT_ROUNDS repeats the faults, in a new order each time.

@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """A TCP relay in front of one Redis, which can cut or silence the connections of one kind of peer."""
 
 import asyncio

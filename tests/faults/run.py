@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Runs the fault tests side by side, since they spend most of their time waiting for Redis."""
 
 import subprocess

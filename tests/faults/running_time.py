@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """An event loop whose time stands still while the process is stopped or starved."""
 
 import asyncio

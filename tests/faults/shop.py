@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Proxies, their upstream and their clients, which together record a history."""
 
 import asyncio

@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Sends mixed traffic with ever-new keys to one Sluice under a memory cap, with unruly clients and reloads.
 
 Fails unless every reply is one that its request may get, nothing spent is forgotten, memory and

@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Both ends of HTTP/1.1, with nothing between a test and the bytes: no retry and no redirect."""
 
 import asyncio

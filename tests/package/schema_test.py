@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Holds the JSON Schema to the parser, whose messages say what it takes in each place."""
 
 import json

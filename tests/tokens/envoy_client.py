@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Calls ShouldRateLimit with gRPC's own client.
 
 Takes one JSON object: `port`, `token`, perhaps `ca_file`, and `calls`. A call has `request`, in

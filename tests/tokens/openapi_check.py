@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 """Holds a running token service to its description. Arguments: openapi.yaml, and the port."""
 
 import hashlib
