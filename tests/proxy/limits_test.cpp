@@ -82,7 +82,7 @@ TEST_F(Limits, CountOnePhoneInAnySpelling) {
   EXPECT_EQ(post("mobile", R"("13800000000")"), 200);
   EXPECT_EQ(post("mobile", R"("+8613800000000")"), 429);
   EXPECT_EQ(post("mobile", R"("0086 138-0000-0000")"), 429);
-  EXPECT_EQ(post("mobile", R"("+113800000000")"), 200);
+  EXPECT_EQ(post("mobile", R"("+13800000000")"), 200);
 }
 
 TEST_F(Limits, CountOneValueInAnyCarrier) {

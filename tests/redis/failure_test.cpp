@@ -41,6 +41,7 @@ TEST(SilentServer, CostsOneTimeoutAndThenEachPolicyAnswersAtOnce) {
     EXPECT_EQ(passes(local, 5), 2);
     EXPECT_EQ(passes(allowing, 5), 5);
     for (const Guard& guard : {rejecting, local, allowing}) EXPECT_TRUE(answers_at_once(guard));
+    EXPECT_TRUE(wait_until([&] { return !node.log().empty(); }));
     EXPECT_THAT(node.log(),
                 ElementsAre(AllOf(HasSubstr("Redis is down"), HasSubstr(std::to_string(port)))));
   }

@@ -21,7 +21,7 @@ TEST_F(Replay, MergesLogsInAnyOrderAsIfTheyWereOneInTimeOrder) {
     sorted += text_of(line);
     written.emplace_back(second + random() % 301, line);
   }
-  std::ranges::stable_sort(written, {}, &std::pair<int, Line>::first);
+  std::ranges::sort(written, {}, &std::pair<int, Line>::first);
   // Two servers, each with three rotated files.
   std::vector<std::string> logs(6);
   for (const auto& [when, line] : written) logs[when / 1000 * 2 + random() % 2] += text_of(line);

@@ -57,7 +57,8 @@ class Account {
       // A node's calendar is its own date, and its leases outlast the start of an outage.
       if (life != none && (sync_ > 0 || !limit_.align.empty())) continue;
       verdict_.cases += std::ssize(counted);
-      std::ranges::stable_sort(counted, {}, [](const Request* one) { return one->answered.real; });
+      std::ranges::sort(counted, {},
+                        [](const Request* one) { return std::pair(one->answered.real, one); });
       for (const Request* first : counted) check_spans_from(*first, counted);
       if (life == none && limit_.algorithm == Algorithm::fixed_window) check_first_windows(counted);
     }
@@ -133,7 +134,8 @@ class Account {
     for (const Request* last : counted) {
       const std::int64_t windows = (last->answered.fastest - first.asked.fastest) / per_ + 1;
       const std::int64_t most = windows * loosest_count(*last);
-      if ((spent += limit_.cost) > most) return blame(spent, most, first, *last);
+      spent += limit_.cost;
+      if (spent > most) return blame(spent, most, first, *last);
     }
   }
 

@@ -88,7 +88,9 @@ int run(std::span<char*> arguments) {
 
 int main(int count, char** arguments) {
   // Every run makes and frees the same tables, whose pages would otherwise be mapped anew.
+  // NOLINTBEGIN(concurrency-mt-unsafe): there is no other thread yet.
   mallopt(M_MMAP_THRESHOLD, 16 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  // NOLINTEND(concurrency-mt-unsafe)
   return sluice::simulation::run({arguments + 1, arguments + count});
 }
