@@ -32,8 +32,9 @@ struct Cursor {
 /// costs one cache miss. It is resized and searched a slice at a time, so that no call's work grows
 /// with it. Only `prefetch` may be called without the shard's lock.
 ///
-/// After the slots comes a byte of each one's key, its tag. Eight tags are compared at once, which
-/// finds most keys without a branch that the processor cannot predict.
+/// After the slots of a small shard comes a byte of each one's key, its tag. Eight tags are
+/// compared at once, which finds most keys without a branch that the processor cannot predict. In a
+/// table that is larger than the caches they would cost a second miss.
 template <class State>
 class Shard {
  public:
@@ -48,7 +49,8 @@ class Shard {
     const std::size_t capacity = capacity_.load(std::memory_order_relaxed);
     const std::size_t index = home(key, capacity);
     // NOLINTBEGIN(performance-no-int-to-ptr)
-    __builtin_prefetch(reinterpret_cast<const void*>(first + capacity * sizeof(Slot) + index));
+    if (has_tags(capacity))
+      __builtin_prefetch(reinterpret_cast<const void*>(first + capacity * sizeof(Slot) + index));
     __builtin_prefetch(reinterpret_cast<const void*>(first + index * sizeof(Slot)), 1);
     __builtin_prefetch(reinterpret_cast<const void*>(first + index * sizeof(Slot) + 64), 1);
     // NOLINTEND(performance-no-int-to-ptr)
@@ -57,6 +59,7 @@ class Shard {
   [[nodiscard]] State* find(Fingerprint key) {
     if (size_ == 0) return nullptr;
     const std::span<Slot> all = slots();
+    if (!has_tags(all.size())) return search(key);
     const std::size_t index = home(key, all.size());
     if (const Tags matches = match_tags(tags_of(all) + index, key); matches != 0) [[likely]] {
       Slot& likeliest = all[index + static_cast<unsigned>(std::countr_zero(matches)) / 8];
@@ -87,7 +90,8 @@ class Shard {
     const std::size_t capacity = expected * 7 / 4 + 3;
     auto move = std::make_unique<Move>(Move{slots()});
     // Zeroed pages are mapped only as they are first used.
-    auto* fresh = static_cast<Slot*>(std::calloc(capacity * (sizeof(Slot) + 1) + sizeof(Tags), 1));
+    const std::size_t tag_bytes = has_tags(capacity) ? capacity + sizeof(Tags) : 0;
+    auto* fresh = static_cast<Slot*>(std::calloc(capacity * sizeof(Slot) + tag_bytes, 1));
     if (fresh == nullptr) throw std::bad_alloc();
     move_ = std::move(move);
     use({fresh, capacity});
@@ -156,6 +160,8 @@ class Shard {
 
   using Tags = std::uint64_t;
 
+  static bool has_tags(std::size_t capacity) { return capacity <= 1024; }
+
   /// Never zero, as the padding after the last tag is. A free slot may keep its last key's.
   static std::uint8_t tag_of(Fingerprint key) { return static_cast<std::uint8_t>(key >> 40 | 1); }
   static std::uint8_t* tags_of(std::span<Slot> slots) {
@@ -181,7 +187,7 @@ class Shard {
   State& place(Fingerprint key, State&& state) {
     const std::span<Slot> all = slots();
     Slot* const slot = &probe(all, key);
-    tags_of(all)[slot - all.data()] = tag_of(key);
+    if (has_tags(all.size())) tags_of(all)[slot - all.data()] = tag_of(key);
     return (new (slot) Slot{key, std::move(state)})->state;
   }
 
@@ -205,7 +211,7 @@ class Shard {
       if (all[index].key == 0) break;
       if (distance(home(all[index].key, all.size()), index) < distance(gap, index)) continue;
       all[gap] = std::move(all[index]);
-      tags_of(all)[gap] = tags_of(all)[index];
+      if (has_tags(all.size())) tags_of(all)[gap] = tags_of(all)[index];
       gap = index;
     }
     all[gap] = {};
