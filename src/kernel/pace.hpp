@@ -137,8 +137,10 @@ inline void refund(const PaceRule& rule, PaceState& state, std::int64_t cost, Mi
   // A turn with others queued behind it cannot be given out again, or two would go at once.
   const bool has_queue = rule.max_wait > 0 && owed.whole > rule.capacity.whole;
   if (owed == Span{} || is_banned(state, now) || (has_queue && receipt < state.full_at)) return;
-  const Span back =
-      std::min({rule.price(cost), owed, receipt < now ? Span{} : Span{receipt - now + 1}});
+  const Span price = rule.price(cost);
+  // A receipt has lost its part of a microsecond.
+  const Span unfilled{std::max<Micros>(receipt - now + (price.part > 0), 0)};
+  const Span back = std::min({price, owed, unfilled});
   set_debt(state, rule.span(rule.units(owed) - rule.units(back)), now);
 }
 

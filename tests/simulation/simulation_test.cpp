@@ -31,8 +31,21 @@ TEST(Simulation, KeepsEveryPromiseUnderEveryFault) {
   EXPECT_THAT(cases, testing::Each(testing::Gt(50)));
 }
 
+// A refund that gave a microsecond too much, and a turn that moved when its key left an overflow
+// counter.
+TEST(Simulation, KeepsThemOnSeedsThatOnceBrokeOne) {
+  for (const std::uint64_t seed : {20341, 24390}) {
+    const History history = simulate(seed);
+    for (const auto& promise : promises) {
+      const Verdict verdict = promise.check(history);
+      EXPECT_FALSE(verdict.violation) << report(seed, promise, *verdict.violation);
+    }
+  }
+}
+
 TEST(Simulation, ASeedRunsTheSameWhateverRanBeforeAndWhetherOrNotItIsTold) {
   std::vector<std::uint64_t> digests;
+  digests.reserve(quick_seeds / 10);
   for (std::uint64_t seed = 0; seed < quick_seeds / 10; ++seed)
     digests.push_back(simulate(seed).digest());
   for (std::uint64_t seed = digests.size(); seed-- > 0;)
@@ -116,7 +129,7 @@ void admit_one_more(detail::MeterSpec& spec) {
     *pace = {pace->count, pace->per, pace->burst + 1, pace->max_wait};
 }
 
-void charge_half_of_a_block(Store& sound, Group& group, std::function<void()> done) {
+void charge_half_of_a_block(Store& sound, Group& group, const std::function<void()>& done) {
   const auto half = copy_of(group);
   if (group.charges.size() != 1 || group.charges[0].cost < 2) return sound.settle(group, done);
   half->charges[0].cost /= 2;
@@ -132,7 +145,7 @@ void refund_twice(Store& sound, Group& group, std::function<void()> done) {
 }
 
 template <ClaimKind Kind, Micros Early>
-void lapse_early(Store& sound, Group& group, std::function<void()> done) {
+void lapse_early(Store& sound, Group& group, const std::function<void()>& done) {
   const auto claims = group.claims;
   for (detail::Claim& claim : group.claims) {
     if (claim.space->spec().kind == Kind) claim.lifetime -= std::min(Early, claim.lifetime - 1);
@@ -156,13 +169,13 @@ void ignore_renewals(Store& sound, Group& group, std::function<void()> done) {
   done();
 }
 
-void fence_by_the_second(Store& sound, Group& group, std::function<void()> done) {
+void fence_by_the_second(Store& sound, Group& group, const std::function<void()>& done) {
   sound.settle(group, [] {});
   for (detail::Claim& claim : group.claims) claim.fence -= claim.fence % second;
   done();
 }
 
-void round_waits_down(Store& sound, Group& group, std::function<void()> done) {
+void round_waits_down(Store& sound, Group& group, const std::function<void()>& done) {
   sound.settle(group, [] {});
   for (detail::Charge& charge : group.charges)
     charge.reading.time -= !charge.reading.fits && charge.reading.time > 1 ? 1 : 0;

@@ -121,8 +121,8 @@ class Tally {
   Reading spend_at(Fingerprint key, std::int64_t cost, Micros now, void* own,
                    Micros closes_at = 0) const {
     if (is_ban) return {.fits = true};
-    return spend_on(own != nullptr ? *static_cast<State*>(own) : admit(key, now), key, cost, now,
-                    closes_at);
+    State& state = own != nullptr ? *static_cast<State*>(own) : state_for_new(key, cost, now);
+    return spend_on(state, key, cost, now, closes_at);
   }
 
   /// Spends `cost` if it fits.
@@ -181,6 +181,17 @@ class Tally {
     }
     table_->touch(key);
     return {true, reading.time, reading.amount};
+  }
+
+  /// A call that queues on an overflow counter stays there, as its turn in a summary would be
+  /// later.
+  [[gnu::noinline]] State& state_for_new(Fingerprint key, [[maybe_unused]] std::int64_t cost,
+                                         Micros now) const {
+    if constexpr (std::same_as<KernelRule, WindowRule>) {
+      State* shared = rule_.max_wait > 0 ? table_->find(key).state : nullptr;
+      if (shared != nullptr && shared->total() + cost > rule_.count) return *shared;
+    }
+    return admit(key, now);
   }
 
   [[gnu::noinline]] State& admit(Fingerprint key, Micros now) const {
