@@ -63,6 +63,7 @@ void call_admin_api(std::string_view input) {
 std::vector<Target> admin_targets() {
   return {{"admin_api",
            call_admin_api,
+           // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): a path, then its body.
            {"/api/callers/inspect\n"
             R"({"fields":{"mobile":"138 0000 0000","header.Key":"k","param.sku":"7"}})",
             "/api/callers/reset\n"

@@ -42,6 +42,7 @@ void read_envoy_message(std::string_view message) {
 std::vector<Target> service_targets() {
   return {{"token_service",
            call_token_service,
+           // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): a path, then its body.
            {"/v1/acquire\n"
             R"({"policy":"a","ip":"::1","params":{"b":"1"},"up_to":5})",
             "/v1/admit\n"

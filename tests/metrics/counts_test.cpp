@@ -196,6 +196,7 @@ TEST_F(Counted, ReloadsUnderLoadLoseNoCountAndLeaveNothingBehind) {
   std::atomic<std::uint64_t> sent = 0;
   std::atomic<std::uint64_t> admitted = 0;
   std::vector<std::jthread> callers;
+  callers.reserve(3);
   for (int i = 0; i < 3; ++i) {
     callers.emplace_back([&](const std::stop_token& stop) {
       for (; !stop.stop_requested(); ++sent) admitted += post("/") ? 1 : 0;
@@ -220,6 +221,7 @@ TEST_F(Counted, MoreThreadsThanSeatsLoseNoCount) {
   constexpr int threads = detail::seat_count + 8;
   std::latch seated(threads);
   std::vector<std::jthread> callers;
+  callers.reserve(threads);
   for (int i = 0; i < threads; ++i) {
     callers.emplace_back([&] {
       (void)guard.admit({.ip = ann});

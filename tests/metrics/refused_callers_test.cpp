@@ -80,6 +80,7 @@ TEST_F(MostRefused, RecentRefusalsOutweighOldOnesWhichLapse) {
 TEST_F(MostRefused, AFloodOfOneTimeCallersFromManyThreadsHidesNoHeavyOne) {
   call("heavy", 1);
   std::vector<std::jthread> threads;
+  threads.reserve(4);
   for (int t = 0; t < 4; ++t) {
     threads.emplace_back([&, t] {
       for (int i = 0; i < 2000; ++i) {

@@ -139,7 +139,7 @@ TEST_F(Replay, DoesNotTakeOneSecondForOneInstant) {
     EXPECT_THAT(gaps_of(report), ElementsAre(HasSubstr("10 may come at once")));
     const std::string timed = R"({"msec":"1772323200.000","remote_addr":"::1","request":"GET /"})"
                               "\n";
-    EXPECT_GE(run(rules, timed + timed + timed).refused, 1) << limit;
+    EXPECT_GE(run(rules, fmt::format("{0}{0}{0}", timed)).refused, 1) << limit;
   }
 }
 

@@ -99,6 +99,7 @@ TEST_F(Fleet, AnyNodeRenewsAndReleasesALease) {
 
 TEST_F(Fleet, CallsThatCrossEachGetTheirOwnAnswer) {
   std::vector<std::jthread> clients;
+  clients.reserve(8);
   for (int client = 0; client < 8; ++client) {
     clients.emplace_back([this, client] {
       const TokenNode& giver = client % 2 == 0 ? *one : other;
