@@ -120,10 +120,27 @@ class Account {
       const auto overlaps = [&](const Request* other) {
         return other != out && other->asked.real <= out->landed && out->asked.real <= other->landed;
       };
-      if (out->landed >= first.asked.real && std::ranges::any_of(given_back_, overlaps))
-        return std::max<Micros>(first.asked.fastest - out->asked.fastest, 0);
+      if (out->landed < first.asked.real || std::ranges::none_of(given_back_, overlaps)) continue;
+      // An excess is handed on along a chain of them, but no refund is larger than its spending.
+      const auto is_out = [&](const Request* one) {
+        return one->asked.real <= first.asked.real && one->landed >= first.asked.real;
+      };
+      const Micros still_out =
+          std::ranges::count_if(given_back_, is_out) * limit_.cost * per_ / limit_.count;
+      const Micros chained = first.asked.fastest - start_of_chain(*out).asked.fastest;
+      return std::max<Micros>(
+          {first.asked.fastest - out->asked.fastest, std::min(chained, still_out), 0});
     }
     return 0;
+  }
+
+  /// The earliest give-back from which one or another was out all the time until `last` was asked.
+  [[nodiscard]] const Request& start_of_chain(const Request& last) const {
+    const Request* start = &last;
+    for (auto one = given_back_.rbegin(); one != given_back_.rend(); ++one) {
+      if (*one < start && (*one)->landed >= start->asked.real) start = *one;
+    }
+    return *start;
   }
 
   /// No window opens before the key's first request, unless on a calendar or a shared counter.

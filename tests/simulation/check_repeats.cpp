@@ -22,7 +22,9 @@ Verdict check_repeats(const History& history) {
     int cause = message.cause;
     for (int step = 0; cause != none && step < longest_chain; ++step) {
       const Message& earlier = history.messages[cause];
-      if (earlier.is_in_doubt &&
+      // A call that leaves the line for a lock wakes the next, whose strike looks the same.
+      const bool is_another_call = earlier.ends_a_call && message.ends_a_call;
+      if (earlier.is_in_doubt && !is_another_call &&
           std::ranges::find_first_of(message.writes, earlier.writes) != message.writes.end()) {
         verdict.blame(fmt::format("m{} repeats a write of m{}, whose outcome was unknown",
                                   &message - history.messages.data(), cause),

@@ -34,6 +34,9 @@ bool is_disturbed(const History& history, const Request& refused, const Request&
       refused.version != retry.version || history.has_store_step(from - remembered_for, until))
     return true;
   const bool shares_counters = scenario.max_keys < default_max_keys;
+  // Other rules refill a bucket at their own rate, which a refusal that is remembered has missed.
+  const bool is_repeated = scenario.is_shared && retry.basis == Basis::node;
+  const Micros same_rules_from = is_repeated ? refused.asked.real - remembered_for : from;
   bool disturbed = false;
   history.for_each_limit([&](const std::string& name, const Policy&, auto versions) {
     const Limit& limit = *versions[0];
@@ -42,8 +45,8 @@ bool is_disturbed(const History& history, const Request& refused, const Request&
     disturbed = std::ranges::any_of(history.requests, [&](const Request& other) {
       if (&other == &refused || &other == &retry || !other.falls_under(name)) return false;
       if (!shares_counters && other.subject(limit.key) != subject) return false;
-      const bool follows_other_rules =
-          other.version != refused.version && other.landed >= from && other.asked.real <= until;
+      const bool follows_other_rules = other.version != refused.version &&
+                                       other.landed >= same_rules_from && other.asked.real <= until;
       // The node that is asked again may remember a longer wait from before a give-back.
       const bool gave_back = scenario.is_shared && other.outcome == Outcome::not_started &&
                              other.ended.real <= refused.answered.real &&

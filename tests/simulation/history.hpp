@@ -98,6 +98,8 @@ struct Message {
   /// What its sender was told.
   Basis told = Basis::store;
   bool is_in_doubt = false;
+  /// Whether it was the last message before some request's answer.
+  bool ends_a_call = false;
   Micros sent = 0;
   /// When the store ran it, if it did.
   Micros ran = never;

@@ -103,6 +103,7 @@ void Node::take_answer(int number, Permit permit) {
   request.answered = request.ended = world_.moment();
   request.skew_answered = machine_->skew;
   note_landing(number);
+  if (world_.cause != none) world_.history.messages[world_.cause].ends_a_call = true;
   if (!engine_) return permit.finish(Outcome::unknown, {}, [] {});
   if (world_.cause != none) request.basis = world_.history.messages[world_.cause].told;
   // A refusal that memory made may be followed by a ban that the store took.

@@ -31,10 +31,15 @@ TEST(Simulation, KeepsEveryPromiseUnderEveryFault) {
   EXPECT_THAT(cases, testing::Each(testing::Gt(50)));
 }
 
-// A refund that gave a microsecond too much, and a turn that moved when its key left an overflow
-// counter.
 TEST(Simulation, KeepsThemOnSeedsThatOnceBrokeOne) {
-  for (const std::uint64_t seed : {20341, 24390}) {
+  constexpr std::array seeds{
+      20341,                              // A refund gave a microsecond too much.
+      24390,                              // A turn moved when its key left an overflow counter.
+      57219, 58360,                       // Give-backs overlap in a chain.
+      50250, 72826, 76539, 79627, 97049,  // A refusal is remembered while nodes' rules differ.
+      64826,                              // Two calls in line for a lock each strike.
+  };
+  for (const std::uint64_t seed : seeds) {
     const History history = simulate(seed);
     for (const auto& promise : promises) {
       const Verdict verdict = promise.check(history);
@@ -61,7 +66,7 @@ struct Bug {
   const char* finding;
   /// Whether a run could show it, which spares the others.
   bool (*suits)(const Scenario&, const Policy& main);
-  void (*submit)(Store& sound, Group& group, std::function<void()> done) = nullptr;
+  void (*submit)(Store& sound, Group& group, const std::function<void()>& done) = nullptr;
   void (*prepare)(detail::MeterSpec& spec) = nullptr;
   bool is_in_link = false;
 };
@@ -81,7 +86,7 @@ class Buggy final : public Store {
   }
   bool try_execute(Group& /*group*/) override { return false; }
   void submit(Group& group, std::function<void()> done) override {
-    if (bug_.submit != nullptr) return bug_.submit(*sound_, group, std::move(done));
+    if (bug_.submit != nullptr) return bug_.submit(*sound_, group, done);
     sound_->settle(group, std::move(done));
   }
   void watch(const detail::ClaimSpace& space, std::string_view key,
@@ -139,9 +144,9 @@ void charge_half_of_a_block(Store& sound, Group& group, const std::function<void
   done();
 }
 
-void refund_twice(Store& sound, Group& group, std::function<void()> done) {
+void refund_twice(Store& sound, Group& group, const std::function<void()>& done) {
   if (group.action == Action::refund) sound.settle(group, [] {});
-  sound.settle(group, std::move(done));
+  sound.settle(group, done);
 }
 
 template <ClaimKind Kind, Micros Early>
@@ -155,16 +160,16 @@ void lapse_early(Store& sound, Group& group, const std::function<void()>& done) 
   done();
 }
 
-void release_for_anyone(Store& sound, Group& group, std::function<void()> done) {
+void release_for_anyone(Store& sound, Group& group, const std::function<void()>& done) {
   for (detail::Claim& claim : group.claims) {
     if (group.action == Action::refund) claim.owner = detail::any_owner;
   }
-  sound.settle(group, std::move(done));
+  sound.settle(group, done);
 }
 
-void ignore_renewals(Store& sound, Group& group, std::function<void()> done) {
+void ignore_renewals(Store& sound, Group& group, const std::function<void()>& done) {
   if (group.action != Action::renew || group.view(group.claims[0].record) != "r")
-    return sound.settle(group, std::move(done));
+    return sound.settle(group, done);
   group.status = GroupStatus::applied;
   done();
 }
@@ -182,20 +187,20 @@ void round_waits_down(Store& sound, Group& group, const std::function<void()>& d
   done();
 }
 
-void forget_once_crowded(Store& sound, Group& group, std::function<void()> done) {
+void forget_once_crowded(Store& sound, Group& group, const std::function<void()>& done) {
   if (group.action == Action::spend && sound.stats().keys * 2 >= sound.stats().max_keys) {
     const auto eviction = copy_of(group);
     eviction->action = Action::reset;
     eviction->claims.clear();
     sound.settle(*eviction, [] {});
   }
-  sound.settle(group, std::move(done));
+  sound.settle(group, done);
 }
 
-void refuse_claims_once_crowded(Store& sound, Group& group, std::function<void()> done) {
+void refuse_claims_once_crowded(Store& sound, Group& group, const std::function<void()>& done) {
   if (group.action != Action::spend || group.claims.empty() ||
       sound.stats().keys * 4 < sound.stats().max_keys * 3)
-    return sound.settle(group, std::move(done));
+    return sound.settle(group, done);
   group.status = GroupStatus::overloaded;
   done();
 }
@@ -208,15 +213,15 @@ void halve_bans(detail::MeterSpec& spec) {
   if (auto* ban = std::get_if<detail::BanRule>(&spec.rule)) ban->first /= 2;
 }
 
-void wait_for_ever(Store& sound, Group& group, std::function<void()> done) {
-  sound.settle(group, [&group, done = std::move(done)] {
+void wait_for_ever(Store& sound, Group& group, const std::function<void()>& done) {
+  sound.settle(group, [&group, done] {
     if (group.action != Action::spend || group.status != GroupStatus::unknown) done();
   });
 }
 
 template <Action Resent>
-void resend(Store& sound, Group& group, std::function<void()> done) {
-  sound.settle(group, [&sound, &group, done = std::move(done)] {
+void resend(Store& sound, Group& group, const std::function<void()>& done) {
+  sound.settle(group, [&sound, &group, done] {
     const bool is_resent = group.action == Resent && group.status == GroupStatus::unknown;
     is_resent ? sound.settle(group, done) : done();
   });
