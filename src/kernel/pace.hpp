@@ -138,8 +138,11 @@ inline void refund(const PaceRule& rule, PaceState& state, std::int64_t cost, Mi
   const bool has_queue = rule.max_wait > 0 && owed.whole > rule.capacity.whole;
   if (owed == Span{} || is_banned(state, now) || (has_queue && receipt < state.full_at)) return;
   const Span price = rule.price(cost);
-  // A receipt has lost its part of a microsecond.
-  const Span unfilled{std::max<Micros>(receipt - now + (price.part > 0), 0)};
+  // A receipt has lost its part of a microsecond, which goes back only if the debt shows it: as
+  // nothing was spent since, or no permit is partly refilled.
+  const bool is_exact = receipt >= state.full_at ||
+                        (receipt - now == price.whole && rule.units(owed) % rule.per == 0);
+  const Span unfilled = is_exact ? price : Span{std::max<Micros>(receipt - now, 0)};
   const Span back = std::min({price, owed, unfilled});
   set_debt(state, rule.span(rule.units(owed) - rule.units(back)), now);
 }

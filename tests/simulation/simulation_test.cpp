@@ -33,7 +33,7 @@ TEST(Simulation, KeepsEveryPromiseUnderEveryFault) {
 
 TEST(Simulation, KeepsThemOnSeedsThatOnceBrokeOne) {
   constexpr std::array seeds{
-      20341,                              // A refund gave a microsecond too much.
+      20341, 34345,                       // A refund gave up to a microsecond too much.
       24390,                              // A turn moved when its key left an overflow counter.
       57219, 58360,                       // Give-backs overlap in a chain.
       50250, 72826, 76539, 79627, 97049,  // A refusal is remembered while nodes' rules differ.

@@ -83,5 +83,27 @@ TEST_F(Refund, ToABucketLeavesOutWhatTimeHasRefilled) {
   EXPECT_EQ(remaining(), 1);
 }
 
+TEST_F(Refund, ToABucketIsNotRoundedUp) {
+  meter = meter_for(store, {.count = 3, .per = 1s, .algorithm = Algorithm::token_bucket});
+  const Charge first = spend(1);
+  clock->advance(100ms);
+  spend(1);
+  refund(first);
+  clock->advance(333'333us);
+  EXPECT_EQ(remaining(), 2);
+  clock->advance(1us);
+  EXPECT_EQ(remaining(), 3);
+}
+
+TEST_F(Refund, ToABucketIsWholeIfNoTimeHasPassed) {
+  meter = meter_for(store, {.count = 3, .per = 1s, .algorithm = Algorithm::token_bucket});
+  const std::array charges{spend(1), spend(1), spend(1)};
+  std::int64_t expected = 0;
+  for (const Charge& charge : charges) {
+    refund(charge);
+    EXPECT_EQ(remaining(), ++expected);
+  }
+}
+
 }  // namespace
 }  // namespace sluice::test

@@ -42,8 +42,10 @@ local function refund_pace(whole, part, terms)
   local has_queue = input[terms + 13] > 0 and whole > input[terms + 9]
   if has_queue and input[terms + 3] < now + whole then return whole, part end
   local back, back_part = input[terms + 11], input[terms + 12]
-  local unfilled = input[terms + 3] - now + math.min(back_part, 1)
-  if back >= unfilled then back, back_part = math.max(unfilled, 0), 0 end
+  local unfilled = input[terms + 3] - now
+  local is_exact = unfilled >= whole or (unfilled == back and
+    select(2, multiply_divide(whole, input[terms + 6], part, input[terms + 7])) == 0)
+  if back >= unfilled and not is_exact then back, back_part = math.max(unfilled, 0), 0 end
   whole, part = whole - back, part - back_part
   if part < 0 then whole, part = whole - 1, part + input[terms + 6] end
   if whole < 0 then return 0, 0 end
