@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <vector>
 
 #include <fmt/format.h>
@@ -137,8 +138,8 @@ class Account {
   /// The earliest give-back from which one or another was out all the time until `last` was asked.
   [[nodiscard]] const Request& start_of_chain(const Request& last) const {
     const Request* start = &last;
-    for (auto one = given_back_.rbegin(); one != given_back_.rend(); ++one) {
-      if (*one < start && (*one)->landed >= start->asked.real) start = *one;
+    for (const Request* one : std::views::reverse(given_back_)) {
+      if (one < start && one->landed >= start->asked.real) start = one;
     }
     return *start;
   }
