@@ -76,8 +76,8 @@ TEST(Commands, TheyNeedTheAdminTokenAndNoOtherSecret) {
   EXPECT_THAT(node.run("locks", {"--force", "lock:none"}), exits(1, "not held"));
   EXPECT_THAT(node.run("locks", {"--address", fmt::format("127.0.0.1:{}", free_port())}),
               exits(1, "check that sluice serve is running"));
-  node.files.write("token", "another-token-of-some-length");
-  EXPECT_THAT(node.run("locks"), exits(1, "refused the token"));
+  const std::string stranger = node.copy_of_rules("{file: token}", "another-token-of-some-length");
+  EXPECT_THAT(Served::run_with(stranger, "locks"), exits(1, "refused the token"));
   node.files.write("token", "");
   EXPECT_THAT(node.run("locks"), exits(2, "rules.yaml:4: admin.token"));
   node.files.write("rules.yaml", "policies: {}");
@@ -92,8 +92,8 @@ TEST(Commands, OverTlsTheyTrustTheFilesOwnCertificateAlone) {
   const Served node(one_an_hour,
                     fmt::format(", tls: {{cert_file: {0}, key_file: {0}.key}}", certificate));
   EXPECT_THAT(node.run("rules", {"nodes"}), exits(0, std::to_string(node.process->pid())));
-  make_certificate(keys, "admin");
-  EXPECT_THAT(node.run("rules", {"nodes"}), exits(1, "certificate"));
+  const std::string other = node.copy_of_rules(certificate, make_certificate(keys, "other"));
+  EXPECT_THAT(Served::run_with(other, "rules", {"nodes"}), exits(1, "certificate"));
 }
 
 TEST(Commands, EachNeedsOnlyTheSecretsAndKeysThatItUses) {

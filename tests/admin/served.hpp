@@ -59,7 +59,18 @@ class Served {
   }
   /// Runs `sluice COMMAND RULES ARGUMENTS...`.
   Ran run(const std::string& command, std::vector<std::string> arguments = {}) const {
-    arguments.insert(arguments.begin(), {SLUICE_COMMAND, command, file_});
+    return run_with(file_, command, std::move(arguments));
+  }
+  /// A copy of the rule file with other text for `old`, which the server does not watch.
+  [[nodiscard]] std::string copy_of_rules(std::string_view old, std::string_view fresh) const {
+    std::string text = read_file(file_);
+    for (auto at = text.find(old); at != std::string::npos; at = text.find(old, at + fresh.size()))
+      text.replace(at, old.size(), fresh);
+    return files.write("copy.yaml", text);
+  }
+  static Ran run_with(const std::string& rules, const std::string& command,
+                      std::vector<std::string> arguments = {}) {
+    arguments.insert(arguments.begin(), {SLUICE_COMMAND, command, rules});
     ChildProcess child(std::move(arguments));
     const int status = child.wait().value_or(-1);
     return {status, child.out(), child.err()};

@@ -137,9 +137,11 @@ export const pages = () =>
           await page.keyboard.press(key);
         await page.locator("dialog input:focus").press("Enter");
         await shows(page.getByRole("note"), `It has been written to ${node.file}`);
-        assert.match(
-          readFileSync(node.file, "utf8"),
-          /match: POST \/slow\n {4}limits: \[{ per: 60s }\]\n/,
+        await eventually(async () =>
+          assert.match(
+            readFileSync(node.file, "utf8"),
+            /match: POST \/slow\n {4}limits: \[{ per: 60s }\]\n/,
+          ),
         );
         await page.locator("textarea:focus").waitFor();
       }));
