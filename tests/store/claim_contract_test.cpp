@@ -179,7 +179,11 @@ TEST_P(StoreContract, ADuplicateThatWaitsForALockLongerThanTheWindowNeverRuns) {
   std::vector<std::future<Permit>> waiters;
   for (const char* user : {"ann", "slow", "next", "ann"}) {
     waiters.push_back(admit_later(policy, order(user)));
-    ASSERT_TRUE(wait_until([&] { return policy->waiting == std::ssize(waiters); }));
+    // On a cluster the duplicate may meet the claim of the first one's attempt, and be refused now.
+    ASSERT_TRUE(wait_until([&] {
+      return policy->waiting == std::ssize(waiters) ||
+             waiters.back().wait_for(0s) == std::future_status::ready;
+    }));
   }
   for (int i = 0; i < 3; ++i) {
     holder.finish(Outcome::success);
