@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from harness.plot import COLOURS, text
 from harness.report import Result
 
-WIDTH, LEFT, RIGHT, TOP, LINE = 900, 400, 830, 66, 19
+WIDTH, LEFT, RIGHT, TOP, LINE = 960, 460, 890, 66, 19
 TICKS = (0.25, 0.5, 1, 2, 4, 8, 16, 32)
 MISSED, _, MET = COLOURS
 
